@@ -1,0 +1,3 @@
+//! The `taskflow` command line.
+
+fn main() {}

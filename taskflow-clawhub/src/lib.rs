@@ -1,0 +1,1 @@
+//! Packs, publishes and installs workflows as ClawHub skills.

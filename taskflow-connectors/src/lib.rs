@@ -1,0 +1,1 @@
+//! Sources, models and channels for briefings.

@@ -1,0 +1,1 @@
+//! Durable flows and tasks on SQLite.

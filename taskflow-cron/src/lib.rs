@@ -1,0 +1,1 @@
+//! Schedules and slots: when a job starts.

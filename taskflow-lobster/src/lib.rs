@@ -1,0 +1,1 @@
+//! Lobster workflow files, pipelines and the step machine.

@@ -1,0 +1,1 @@
+//! Preflight checks, provenance rules and citation checks.

@@ -1,0 +1,1 @@
+//! The taskflow engine: configuration, the driver and the daemon.

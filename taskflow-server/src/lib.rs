@@ -1,0 +1,1 @@
+//! The HTTP API, dashboard and MCP server of taskflow.

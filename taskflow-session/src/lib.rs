@@ -1,0 +1,1 @@
+//! Sessions: what a recurring run remembers.
