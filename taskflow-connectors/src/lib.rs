@@ -1,1 +1,5 @@
 //! Sources, models and channels for briefings.
+
+pub mod channels;
+pub mod http;
+pub mod models;

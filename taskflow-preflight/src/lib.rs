@@ -1,1 +1,3 @@
 //! Preflight checks, provenance rules and citation checks.
+
+pub mod citations;

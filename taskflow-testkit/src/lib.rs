@@ -1,1 +1,27 @@
-//! Loopback servers for tests.
+//! A loopback HTTP server for tests. It runs on plain threads, so synchronous and
+//! asynchronous tests use it alike.
+//!
+//! ```
+//! use std::io::Write;
+//! use taskflow_testkit::{Reply, Server};
+//!
+//! let server = Server::scripted([Reply::status(503), Reply::ok("recovered")]);
+//! let mut client = std::net::TcpStream::connect(server.address())?;
+//! client.write_all(b"GET /health HTTP/1.1\r\n\r\n")?;
+//! assert_eq!(server.wait_for(1).path, "/health");
+//! # Ok::<(), std::io::Error>(())
+//! ```
+#![expect(
+    clippy::expect_used,
+    clippy::unwrap_used,
+    clippy::missing_panics_doc,
+    reason = "a panic is how a test fails"
+)]
+
+mod reply;
+mod request;
+mod server;
+
+pub use reply::{Latch, Reply};
+pub use request::Request;
+pub use server::{Server, refused_address};
