@@ -1,1 +1,21 @@
-//! Durable flows and tasks on SQLite.
+//! Durable flows and tasks on SQLite, and the vocabulary that taskflow's layers share.
+
+mod briefing;
+mod clock;
+mod env;
+mod failure;
+pub mod id;
+mod period;
+mod secret;
+pub mod store;
+mod text;
+
+pub use briefing::{Briefing, Collected, FailedSource, Item, Point, Source};
+pub use clock::{Clock, ManualClock, Sleep, SystemClock};
+pub use env::Env;
+pub use failure::{Failure, FailureKind, Spend};
+pub use id::digest;
+pub use period::{Period, PeriodError};
+pub use secret::{Masker, SecretError, SecretRef};
+pub use store::{Schema, Store, StoreError, Tx};
+pub use text::{Blobs, Handle, Text, TextWriter};
