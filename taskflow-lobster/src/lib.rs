@@ -1,1 +1,7 @@
 //! Lobster workflow files, pipelines and the step machine.
+
+mod dialect;
+pub mod expr;
+pub mod js;
+
+pub use dialect::{AddedKey, Dialect};
