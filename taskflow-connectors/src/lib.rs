@@ -1,5 +1,6 @@
 //! Sources, models and channels for briefings.
 
 pub mod channels;
+pub mod gateway;
 pub mod http;
 pub mod models;

@@ -2,6 +2,7 @@
 
 mod briefing;
 mod clock;
+mod dated;
 mod env;
 mod failure;
 pub mod id;
@@ -12,6 +13,7 @@ mod text;
 
 pub use briefing::{Briefing, Collected, FailedSource, Item, Point, Source};
 pub use clock::{Clock, ManualClock, Sleep, SystemClock};
+pub use dated::{DateError, Dated};
 pub use env::Env;
 pub use failure::{Failure, FailureKind, Spend};
 pub use id::digest;

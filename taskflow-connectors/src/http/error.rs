@@ -2,6 +2,7 @@ use std::error::Error;
 use std::io;
 
 use reqwest::StatusCode;
+use taskflow_core::Failure;
 
 use super::MAX_BODY_BYTES;
 
@@ -31,7 +32,7 @@ impl HttpError {
     pub fn is_transient(&self) -> bool {
         match self {
             Self::Unreachable { .. } | Self::TimedOut { .. } | Self::Interrupted { .. } => true,
-            Self::Status { status, .. } => matches!(status.as_u16(), 408 | 425 | 429 | 500 | 502..=599),
+            Self::Status { status, .. } => is_transient(*status),
             Self::Invalid(_) | Self::Private { .. } | Self::Insecure { .. } | Self::TooLarge { .. } => false,
         }
     }
@@ -62,6 +63,17 @@ impl HttpError {
             Self::Interrupted { host, cause }
         }
     }
+}
+
+impl From<HttpError> for Failure {
+    fn from(error: HttpError) -> Self {
+        if error.is_transient() { Self::transient(error) } else { Self::permanent(error) }
+    }
+}
+
+/// Whether a status reports a passing condition: a timeout, a rate limit or a server fault.
+pub fn is_transient(status: StatusCode) -> bool {
+    matches!(status.as_u16(), 408 | 425 | 429 | 500 | 502..=599)
 }
 
 fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {

@@ -18,7 +18,7 @@ mod response;
 use std::time::Duration;
 
 pub use address::{ensure_public, is_loopback};
-pub use error::HttpError;
+pub use error::{HttpError, is_transient};
 pub use reqwest::{Method, RequestBuilder, StatusCode, header};
 pub use response::Response;
 use url::Url;
