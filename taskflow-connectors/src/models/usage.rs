@@ -1,0 +1,31 @@
+//! What a piece of work used, for its task and for the run's budgets.
+
+use serde::{Deserialize, Serialize};
+use taskflow_core::Spend;
+
+/// Every request counts, whether or not its answer was used.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Usage {
+    /// The model that answered last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    pub requests: u32,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// A provider reported no token counts, so they were guessed from the text.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub estimated: bool,
+    pub cost: Spend,
+    /// Time spent waiting for models.
+    pub elapsed_ms: u64,
+    /// What went wrong on the way: retries, repairs, refused constraints, fallbacks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+impl Usage {
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
