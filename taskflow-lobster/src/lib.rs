@@ -3,5 +3,6 @@
 mod dialect;
 pub mod expr;
 pub mod js;
+pub mod shell;
 
 pub use dialect::{AddedKey, Dialect};

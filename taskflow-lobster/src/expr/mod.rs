@@ -1,5 +1,6 @@
 //! References to args and earlier steps, and the templates and conditions that contain them.
 
+mod condition;
 mod reference;
 mod result;
 mod scope;
@@ -8,6 +9,7 @@ mod value_template;
 
 use taskflow_core::Failure;
 
+pub use self::condition::{Condition, ConditionError};
 pub use self::reference::{Reference, StepRef};
 pub use self::result::{Datum, Output, StepResult};
 pub use self::scope::{Arg, Args, Origin, Scope};

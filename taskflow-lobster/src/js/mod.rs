@@ -1,11 +1,13 @@
 //! JSON as JavaScript sees it: every number is a double, and integer keys come first.
 
+mod coerce;
 mod text;
 
 use serde::{Serialize, Serializer, ser};
 use serde_json::value::RawValue;
 use serde_json::{Number, Value};
 
+pub use self::coerce::{is_truthy, parse_number};
 pub use self::text::JsonText;
 
 /// A value that serialises as `JSON.stringify` would write it.
