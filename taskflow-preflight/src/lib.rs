@@ -1,3 +1,4 @@
 //! Preflight checks, provenance rules and citation checks.
 
 pub mod citations;
+pub mod provenance;
