@@ -5,6 +5,7 @@ mod clock;
 mod dated;
 mod env;
 mod failure;
+pub mod flows;
 pub mod id;
 mod json_path;
 mod one_or_many;
@@ -12,6 +13,7 @@ mod params;
 mod period;
 mod secret;
 pub mod store;
+pub mod tasks;
 mod text;
 
 pub use briefing::{Briefing, Collected, FailedSource, Item, Point, Source};
