@@ -18,10 +18,12 @@
     reason = "a panic is how a test fails"
 )]
 
+mod chats;
 mod reply;
 mod request;
 mod server;
 
+pub use chats::Chats;
 pub use reply::{Latch, Reply};
 pub use request::Request;
 pub use server::{Server, refused_address};

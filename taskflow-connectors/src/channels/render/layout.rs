@@ -1,0 +1,140 @@
+//! The built-in layout of each kind of content.
+
+use std::iter;
+
+use jiff::ZonedDateTime;
+use jiff::tz::TimeZone;
+use taskflow_core::{Briefing, Dated, Source};
+
+use super::{Block, Kind, Span, Style, one_line};
+use crate::channels::destination::web_url;
+use crate::channels::{Content, Message, Notice};
+
+/// A source's title is cut to this many characters.
+const LONGEST_LABEL: usize = 100;
+const SECONDS_A_DAY: i64 = 24 * 60 * 60;
+
+pub fn layout(message: &Message) -> Vec<Block> {
+    content(&message.content, message)
+}
+
+fn content(content: &Content, message: &Message) -> Vec<Block> {
+    match content {
+        Content::Briefing(body) => briefing(body, &message.local_time()),
+        Content::Text(text) => paragraphs(text),
+        Content::Json(value) => vec![Block::plain(Kind::Code, &format!("{value:#}"))],
+        Content::Notice(body) => notice(body, message),
+    }
+}
+
+fn briefing(briefing: &Briefing, at: &ZonedDateTime) -> Vec<Block> {
+    let mut blocks = vec![
+        Block::plain(Kind::Title, &one_line(&briefing.title)),
+        Block::plain(Kind::Detail, &at.strftime("%A %-d %B %Y, %H:%M %Z").to_string()),
+    ];
+    for (number, point) in (1..).zip(&briefing.points) {
+        blocks.push(Block::plain(Kind::Item(Some(number)), &one_line(&point.text)));
+        blocks.extend(point.sources.iter().map(|source| citation(source, &point.text, at.time_zone())));
+    }
+    blocks.extend(briefing.failed_sources.iter().map(|failed| {
+        let words = one_line(&format!("{} ({})", failed.source, failed.reason));
+        Block::new(
+            Kind::Warning,
+            [Span::styled(Style::Strong, "Source failed:"), Span::plain(&format!(" {words}"))],
+        )
+    }));
+    let credit = match briefing.model.as_str() {
+        "extractive" => "Extracted from the sources by the built-in summariser, without a model.".to_owned(),
+        model => format!("Summarised by {}.", one_line(model)),
+    };
+    blocks.push(Block::plain(Kind::Footer, &credit));
+    blocks
+}
+
+fn citation(source: &Source, point: &str, zone: &TimeZone) -> Block {
+    let link = web_url(&source.source_url);
+    let outlet = one_line(source.source.as_deref().or_else(|| link.as_ref()?.host_str()).unwrap_or_default());
+    let title = one_line(&source.title);
+    let title = if point.contains(&title) { String::new() } else { shorten(&title) };
+    let names: Vec<_> = [outlet, title].into_iter().filter(|name| !name.is_empty()).collect();
+
+    let mut facts =
+        vec![Span::plain(&names.join(": ")).linked(link.clone()), Span::plain(&day(&source.as_of, zone))];
+    if source.stale {
+        facts.push(Span::styled(Style::Flag, "stale"));
+    }
+    if link.is_none() {
+        facts.push(Span::styled(Style::Code, &one_line(&source.source_url)));
+    }
+    let facts = facts.into_iter().filter(|fact| !fact.text.is_empty());
+    Block::new(Kind::Detail, facts.flat_map(|fact| [Span::plain(" · "), fact]).skip(1))
+}
+
+/// The day in the readers' zone. Feeds write a bare day as midnight UTC, which must not become the day before.
+pub(super) fn day(as_of: &str, zone: &TimeZone) -> String {
+    let day = match as_of.parse() {
+        Ok(Dated::Instant(at)) if at.as_second() % SECONDS_A_DAY == 0 => TimeZone::UTC.to_datetime(at).date(),
+        Ok(Dated::Instant(at)) => zone.to_datetime(at).date(),
+        Ok(Dated::Unzoned(at)) => at.date(),
+        Ok(Dated::Day(day)) => day,
+        Err(_) => return one_line(as_of),
+    };
+    day.to_string()
+}
+
+fn shorten(text: &str) -> String {
+    match text.split_at_checked(text.char_indices().nth(LONGEST_LABEL).map_or(text.len(), |(at, _)| at)) {
+        Some((kept, rest)) if !rest.is_empty() => format!("{}…", kept.trim_end()),
+        _ => text.to_owned(),
+    }
+}
+
+fn notice(notice: &Notice, message: &Message) -> Vec<Block> {
+    let labelled = |label: &str, value: Span| {
+        Block::new(
+            Kind::Paragraph,
+            [Span::styled(Style::Strong, &format!("{label}:")), Span::plain(" "), value],
+        )
+    };
+    let facts = notice.facts.iter().map(|(label, fact)| labelled(label, Span::plain(fact.trim())));
+    let actions = notice.actions.iter().map(|(label, action)| match web_url(action) {
+        link @ Some(_) => labelled(label, Span::plain(action).linked(link)),
+        None => labelled(label, Span::styled(Style::Code, action)),
+    });
+    let title = Block::plain(Kind::Heading, &one_line(&notice.title));
+    let attached = notice.attached.iter().flat_map(|attached| content(attached, message));
+    iter::once(title).chain(together(facts)).chain(together(actions)).chain(attached).collect()
+}
+
+/// Makes lines of one paragraph out of several.
+fn together(lines: impl Iterator<Item = Block>) -> Option<Block> {
+    lines.reduce(|mut paragraph, line| {
+        paragraph.spans.push(Span::plain("\n"));
+        paragraph.spans.extend(line.spans);
+        paragraph
+    })
+}
+
+fn paragraphs(text: &str) -> Vec<Block> {
+    let text = Span::plain(text).text;
+    text.split("\n\n").map(|paragraph| Block::new(Kind::Paragraph, with_links(paragraph))).collect()
+}
+
+/// Marks the addresses in a text, which escaping would otherwise break.
+fn with_links(text: &str) -> Vec<Span> {
+    let mut spans = Vec::new();
+    let mut plain = String::new();
+    for word in text.split_inclusive(char::is_whitespace) {
+        let (address, rest) =
+            word.split_at(word.trim_end().trim_end_matches(['.', ',', ';', '!', '?']).len());
+        match address.contains("://").then(|| web_url(address)).flatten() {
+            link @ Some(_) => {
+                spans.extend([Span::plain(&plain), Span::plain(address).linked(link)]);
+                rest.clone_into(&mut plain);
+            }
+            None => plain.push_str(word),
+        }
+    }
+    spans.push(Span::plain(&plain));
+    spans
+}
