@@ -8,7 +8,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use jiff::civil::{Date, DateTime, Time};
-use jiff::tz::Offset;
+use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 
 /// A date that is no more exact than its source made it.
@@ -58,6 +58,18 @@ impl Dated {
     /// Whether it has yet to come, everywhere on Earth.
     pub fn is_future(self, now: Timestamp) -> bool {
         now.duration_until(self.at(Time::MIN, Self::EARLIEST_ZONE)) > Self::CLOCK_SKEW
+    }
+
+    /// The day in the readers' zone. Feeds write a bare day as midnight UTC, which must not become the day before.
+    pub fn day_in(self, zone: &TimeZone) -> Date {
+        match self {
+            Self::Instant(at) => {
+                let utc = Offset::UTC.to_datetime(at);
+                if utc.time() == Time::MIN { utc.date() } else { zone.to_datetime(at).date() }
+            }
+            Self::Unzoned(civil) => civil.date(),
+            Self::Day(day) => day,
+        }
     }
 
     fn at(self, default_time: Time, default_zone: Offset) -> Timestamp {
