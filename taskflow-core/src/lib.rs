@@ -1,5 +1,6 @@
 //! Durable flows and tasks on SQLite, and the vocabulary that taskflow's layers share.
 
+pub mod audit;
 mod briefing;
 mod clock;
 mod dated;
@@ -7,7 +8,9 @@ mod env;
 mod failure;
 pub mod flows;
 pub mod id;
+pub mod import;
 mod json_path;
+pub mod maintenance;
 mod one_or_many;
 mod params;
 mod period;

@@ -20,6 +20,11 @@ pub enum StoreError {
          upgrade taskflow"
     )]
     TooNew { layer: &'static str, found: usize, known: usize },
+    #[error(
+        "the state database cannot be read or written ({0}); nothing committed is lost, so check the \
+         permissions of its folder and the space on its disk"
+    )]
+    Inaccessible(Arc<rusqlite::Error>),
     #[error("the state database failed: {0}")]
     Sql(Arc<rusqlite::Error>),
     #[error("the state database's thread is not running")]
@@ -32,6 +37,10 @@ impl From<rusqlite::Error> for StoreError {
             Some(ErrorCode::DiskFull) => Self::DiskFull,
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Locked,
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Damaged(error.into()),
+            // A full disk shows as an I/O failure when it is the log's index that cannot grow.
+            Some(ErrorCode::SystemIoFailure | ErrorCode::ReadOnly | ErrorCode::CannotOpen) => {
+                Self::Inaccessible(error.into())
+            }
             _ => Self::Sql(error.into()),
         }
     }
