@@ -1,4 +1,5 @@
 //! Preflight checks, provenance rules and citation checks.
 
+pub mod checks;
 pub mod citations;
 pub mod provenance;

@@ -47,7 +47,7 @@ impl<'a> Index<'a> {
         match self.by_url.entry(url) {
             Entry::Vacant(first) => _ = first.insert(item),
             Entry::Occupied(taken) => {
-                self.by_url_and_title.extend([((taken.key().clone(), item.text("title")), item)])
+                self.by_url_and_title.extend([((taken.key().clone(), item.text("title")), item)]);
             }
         }
         if let Some(text) = text {

@@ -85,7 +85,7 @@ impl Serialize for Reason {
 }
 
 impl Dropped {
-    pub(super) fn new(item: &Value, reason: Reason) -> Self {
+    pub fn new(item: &Value, reason: Reason) -> Self {
         let field = |name| text_of(item.get(name)).into_owned();
         Self { source_url: field("sourceUrl"), title: field("title"), reason }
     }
