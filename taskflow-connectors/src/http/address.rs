@@ -18,7 +18,7 @@ pub fn is_loopback(url: &Url) -> bool {
 }
 
 /// Refuses a URL whose host is, or resolves to, a private address.
-pub async fn ensure_public(url: &Url) -> Result<(), HttpError> {
+pub(super) async fn ensure_public(url: &Url) -> Result<(), HttpError> {
     let host = url.host_str().unwrap_or_default();
     let addresses = match url.host() {
         Some(Host::Ipv4(ip)) => vec![ip.into()],
@@ -63,7 +63,8 @@ fn refuse_private(host: &str, addresses: impl IntoIterator<Item = IpAddr>) -> Re
     }
 }
 
-pub(super) fn is_public(ip: IpAddr) -> bool {
+/// Whether the address is on the open internet.
+pub fn is_public(ip: IpAddr) -> bool {
     match ip {
         IpAddr::V4(ip) => is_public_v4(ip),
         IpAddr::V6(ip) => embedded_v4(ip).map_or(ip.segments()[0] & 0xe000 == 0x2000, is_public_v4),

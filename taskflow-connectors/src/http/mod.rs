@@ -14,13 +14,15 @@ mod address;
 mod client;
 mod error;
 mod response;
+mod site;
 
 use std::time::Duration;
 
-pub use address::{ensure_public, is_loopback};
+pub use address::{is_loopback, is_public};
 pub use error::{HttpError, is_transient};
 pub use reqwest::{Method, RequestBuilder, StatusCode, header};
 pub use response::Response;
+pub use site::Site;
 use url::Url;
 
 use client::Route;
@@ -48,7 +50,7 @@ pub fn post(url: &Url) -> Result<RequestBuilder, HttpError> {
 /// Starts a `GET` of a URL that fetched content chose. It reaches public addresses only.
 pub async fn get_public(url: &Url) -> Result<RequestBuilder, HttpError> {
     let client = client::shared(url, Route::PublicOnly)?;
-    ensure_public(url).await?;
+    address::ensure_public(url).await?;
     Ok(client.get(url.clone()))
 }
 

@@ -3,7 +3,6 @@ use std::time::Duration;
 use taskflow_testkit::{Latch, Reply, Server, refused_address};
 use url::Url;
 
-use super::address::is_public;
 use super::*;
 
 async fn fetch(url: &str) -> Result<Response, HttpError> {
