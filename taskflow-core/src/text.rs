@@ -113,6 +113,18 @@ impl TextWriter {
         Ok(Text::Stored(handle))
     }
 
+    /// Whether the text has outgrown memory, so that [`finish`](Self::finish) will wait for the disk.
+    pub fn is_stored(&self) -> bool {
+        self.stored.is_some()
+    }
+
+    /// Drops the text. A file that cannot be removed goes with the rest of the flow's blobs.
+    pub fn discard(self) {
+        if let Some((handle, _)) = &self.stored {
+            let _ = fs::remove_file(self.blobs.path(handle));
+        }
+    }
+
     fn start_file(&mut self) -> io::Result<()> {
         fs::create_dir_all(self.blobs.folder())?;
         let handle = Handle { blob: id::new(), bytes: self.held.len() as u64 };

@@ -1,1 +1,3 @@
 //! The taskflow engine: configuration, the driver and the daemon.
+
+pub mod supervisor;
