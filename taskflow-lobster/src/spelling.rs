@@ -12,3 +12,11 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .min_by_key(|&(slips, _)| slips)
         .map(|(_, candidate)| candidate)
 }
+
+/// Whether two names differ at most in letter case and separators, as `timeoutMs` and `timeout_ms` do.
+pub fn same(one: &str, other: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = u8> {
+        name.bytes().filter(|byte| !b"-_ ".contains(byte)).map(|byte| byte.to_ascii_lowercase())
+    }
+    letters(one).eq(letters(other))
+}
