@@ -9,6 +9,8 @@ use super::{Conversation, Fault, Message, ModelError, ModelId, Models, OutputSch
 
 /// How often an answer is sent back with its faults.
 const REPAIRS: usize = 2;
+/// How often a question is made smaller.
+const REFITS: usize = 3;
 /// The first limit on an answer. It includes a model's reasoning.
 const OUTPUT_TOKENS: u64 = 4096;
 /// The limit for the one further try of an answer that was cut off.
@@ -38,6 +40,21 @@ impl Models<'_> {
     /// The tokens that a question may have, leaving room for an answer and its repair.
     pub fn room_for_question(&self, model: &ModelId) -> u64 {
         self.context_tokens(model) - 2 * self.output_tokens(model)
+    }
+
+    /// Tells the attempt how many tokens a question may have, and repeats it with fewer if the
+    /// model turns out to be smaller than was thought.
+    pub async fn fitted<T, F>(&self, model: &ModelId, attempt: impl Fn(u64) -> F) -> Result<T, ModelError>
+    where
+        F: Future<Output = Result<T, ModelError>>,
+    {
+        for _ in 0..REFITS {
+            match attempt(self.room_for_question(model)).await {
+                Err(error) if error.is_too_long() => self.warn(format!("{model} was given less: {error}")),
+                outcome => return outcome,
+            }
+        }
+        attempt(self.room_for_question(model)).await
     }
 
     /// One turn of plain text.

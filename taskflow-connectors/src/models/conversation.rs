@@ -1,7 +1,7 @@
 //! What is said to a model.
 
 /// Text runs to about four bytes a token, and JSON, figures and other scripts to fewer.
-const BYTES_PER_TOKEN: u64 = 3;
+pub const BYTES_PER_TOKEN: u64 = 3;
 
 /// A cautious guess at the tokens in `text`, whatever the model.
 pub fn estimate_tokens(text: &str) -> u64 {

@@ -34,6 +34,11 @@ impl OutputSchema {
         Ok(Self { source, validator })
     }
 
+    /// Shows the model a stricter schema than is enforced, so that one slip need not void a whole answer.
+    pub fn asking_for(self, stricter: Value) -> Self {
+        Self { source: stricter, ..self }
+    }
+
     /// How `value` departs from the schema.
     pub fn errors(&self, value: &Value) -> Vec<String> {
         self.validator.iter_errors(value).take(MAX_QUOTED_ERRORS).map(|error| describe(&error)).collect()

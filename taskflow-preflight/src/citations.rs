@@ -1,1 +1,0 @@
-//! Checks that a model cites only what was collected.
