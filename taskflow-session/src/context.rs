@@ -1,0 +1,73 @@
+//! What a run is told of its session. Every part has a limit, so the whole has a fixed budget.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde::Serialize;
+use taskflow_core::{StoreError, Tx};
+
+use crate::{Session, Summary, notes, stories, summaries};
+
+const MOST_TITLES: u32 = 20;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Context {
+    pub session: Session,
+    /// RFC 3339, with the zone's offset.
+    pub now: String,
+    /// Such as `Monday 4 January 2027`.
+    pub date: String,
+    pub timezone: String,
+    pub notes: Vec<String>,
+    /// Oldest first.
+    pub earlier_runs: Vec<Summary>,
+    /// Titles, newest first.
+    pub already_delivered: Vec<String>,
+}
+
+impl Context {
+    /// A context with the date and no memory, which is all that an isolated run gets.
+    pub fn empty(now: Timestamp, zone: &TimeZone) -> Self {
+        let local = now.to_zoned_datetime(zone.clone());
+        Self {
+            session: Session::Isolated,
+            now: local.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string(),
+            date: local.strftime("%A %-d %B %Y").to_string(),
+            timezone: local.strftime("%:Q").to_string(),
+            notes: Vec::new(),
+            earlier_runs: Vec::new(),
+            already_delivered: Vec::new(),
+        }
+    }
+
+    /// The context of a run that delivers to `destinations`.
+    pub fn load(
+        tx: &Tx,
+        session: &Session,
+        destinations: &[String],
+        zone: &TimeZone,
+    ) -> Result<Self, StoreError> {
+        let empty = Self::empty(tx.now(), zone);
+        let Some(id) = session.id() else { return Ok(empty) };
+        Ok(Self {
+            session: session.clone(),
+            notes: notes::list(tx, id)?.into_iter().map(|note| note.text).collect(),
+            earlier_runs: summaries::list(tx, id)?,
+            already_delivered: stories::latest_titles(tx, id, destinations, MOST_TITLES)?,
+            ..empty
+        })
+    }
+}
+
+/// At most `limit` characters of `text`, ending in an ellipsis if there was more.
+pub(crate) fn clip(text: &str, limit: usize) -> String {
+    let text = text.trim();
+    if text.chars().nth(limit).is_none() {
+        return text.to_owned();
+    }
+    text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
+}
+
+pub(crate) fn whole_seconds(time: Timestamp) -> Timestamp {
+    Timestamp::from_second(time.as_second()).unwrap_or(time)
+}
