@@ -110,6 +110,14 @@ impl Message {
         render::html::fragment(&render::layout(self))
     }
 
+    /// A notice without its attachment, and the attachment as a message of its own.
+    pub(super) fn detach(&self) -> Option<(Self, Self)> {
+        let mut cover = self.clone();
+        let Content::Notice(notice) = &mut cover.content else { return None };
+        let content = notice.attached.take()?;
+        Some((cover.clone(), Self { content, ..cover }))
+    }
+
     pub(super) fn title(&self) -> String {
         let title = match &self.content {
             Content::Briefing(briefing) => &briefing.title,

@@ -1,7 +1,7 @@
 //! The value of `deliver`, `notify` and `on_failure`.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize, de::Error as _};
@@ -17,6 +17,9 @@ pub struct Recipient {
     /// A Jinja template to use in place of the built-in layout: Markdown, or HTML if its name ends in `.html`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub template: Option<PathBuf>,
+    /// Send it although it is not what an earlier gate showed, as with a note that follows an approved action.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unreviewed: bool,
 }
 
 /// One recipient or a list of them, each written as a destination or as `{to, template}`. None is repeated.
@@ -33,6 +36,13 @@ impl Recipients {
         self.0.iter().map(|recipient| &recipient.to)
     }
 
+    /// The recipients, with templates that are named from `folder` made to be found from anywhere.
+    pub fn anchored(self, folder: &Path) -> Vec<Recipient> {
+        let anchor =
+            |each: Recipient| Recipient { template: each.template.map(|path| folder.join(path)), ..each };
+        self.0.into_iter().map(anchor).collect()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -40,7 +50,7 @@ impl Recipients {
 
 impl From<Destination> for Recipient {
     fn from(to: Destination) -> Self {
-        Self { to, template: None }
+        Self { to, template: None, unreviewed: false }
     }
 }
 

@@ -37,6 +37,14 @@ pub fn fragment(blocks: &[Block]) -> String {
     )
 }
 
+/// An author's page, with `blocks` at the top of its body.
+pub fn prepend(blocks: &[Block], page: &str) -> String {
+    let tag = page.to_ascii_lowercase().find("<body");
+    let inside = tag.and_then(|at| Some(at + page.get(at..)?.find('>')? + 1));
+    let (head, body) = page.split_at(inside.unwrap_or_default());
+    format!("{head}{}{body}", fragment(blocks))
+}
+
 fn group(blocks: &[Block]) -> String {
     let body: String = blocks.iter().map(block).collect();
     let Some(Kind::Item(number)) = blocks.first().map(|first| first.kind) else {

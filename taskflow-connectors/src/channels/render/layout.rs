@@ -4,7 +4,9 @@ use std::iter;
 
 use jiff::ZonedDateTime;
 use jiff::tz::TimeZone;
-use taskflow_core::{Briefing, Dated, Source};
+use serde::Deserialize;
+use serde_json::Value;
+use taskflow_core::{Briefing, Dated, Item, Point, Source};
 
 use super::{Block, Kind, Span, Style, one_line};
 use crate::channels::destination::web_url;
@@ -12,7 +14,6 @@ use crate::channels::{Content, Message, Notice};
 
 /// A source's title is cut to this many characters.
 const LONGEST_LABEL: usize = 100;
-const SECONDS_A_DAY: i64 = 24 * 60 * 60;
 
 pub fn layout(message: &Message) -> Vec<Block> {
     content(&message.content, message)
@@ -22,20 +23,41 @@ fn content(content: &Content, message: &Message) -> Vec<Block> {
     match content {
         Content::Briefing(body) => briefing(body, &message.local_time()),
         Content::Text(text) => paragraphs(text),
+        Content::Json(value) if let Some(points) = headlines(value) => {
+            numbered(&message.sender, &points, &message.local_time())
+        }
         Content::Json(value) => vec![Block::plain(Kind::Code, &format!("{value:#}"))],
         Content::Notice(body) => notice(body, message),
     }
 }
 
-fn briefing(briefing: &Briefing, at: &ZonedDateTime) -> Vec<Block> {
+/// Collected items that were not summarised are listed by their titles.
+fn headlines(value: &Value) -> Option<Vec<Point>> {
+    let headline = |item: &Value| {
+        let Item { source_url, retrieved_at, as_of, title, source, stale, .. } =
+            Item::deserialize(item).ok()?;
+        let is_item = !(source_url.is_empty() || retrieved_at.is_empty() || title.is_empty());
+        let as_of = as_of.unwrap_or_else(|| "undated".to_owned());
+        let source = Source { source_url, retrieved_at, as_of, title: title.clone(), source, stale };
+        is_item.then(|| Point { text: title, sources: vec![source] })
+    };
+    value.as_array()?.iter().map(headline).collect()
+}
+
+fn numbered(title: &str, points: &[Point], at: &ZonedDateTime) -> Vec<Block> {
     let mut blocks = vec![
-        Block::plain(Kind::Title, &one_line(&briefing.title)),
+        Block::plain(Kind::Title, &one_line(title)),
         Block::plain(Kind::Detail, &at.strftime("%A %-d %B %Y, %H:%M %Z").to_string()),
     ];
-    for (number, point) in (1..).zip(&briefing.points) {
+    for (number, point) in (1..).zip(points) {
         blocks.push(Block::plain(Kind::Item(Some(number)), &one_line(&point.text)));
         blocks.extend(point.sources.iter().map(|source| citation(source, &point.text, at.time_zone())));
     }
+    blocks
+}
+
+fn briefing(briefing: &Briefing, at: &ZonedDateTime) -> Vec<Block> {
+    let mut blocks = numbered(&briefing.title, &briefing.points, at);
     blocks.extend(briefing.failed_sources.iter().map(|failed| {
         let words = one_line(&format!("{} ({})", failed.source, failed.reason));
         Block::new(
@@ -70,16 +92,8 @@ fn citation(source: &Source, point: &str, zone: &TimeZone) -> Block {
     Block::new(Kind::Detail, facts.flat_map(|fact| [Span::plain(" · "), fact]).skip(1))
 }
 
-/// The day in the readers' zone. Feeds write a bare day as midnight UTC, which must not become the day before.
 pub(super) fn day(as_of: &str, zone: &TimeZone) -> String {
-    let day = match as_of.parse() {
-        Ok(Dated::Instant(at)) if at.as_second() % SECONDS_A_DAY == 0 => TimeZone::UTC.to_datetime(at).date(),
-        Ok(Dated::Instant(at)) => zone.to_datetime(at).date(),
-        Ok(Dated::Unzoned(at)) => at.date(),
-        Ok(Dated::Day(day)) => day,
-        Err(_) => return one_line(as_of),
-    };
-    day.to_string()
+    as_of.parse().map_or_else(|_| one_line(as_of), |dated: Dated| dated.day_in(zone).to_string())
 }
 
 fn shorten(text: &str) -> String {

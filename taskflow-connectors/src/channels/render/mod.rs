@@ -141,6 +141,12 @@ pub struct Draft<'a> {
 impl<'a> Draft<'a> {
     pub fn new(id: &'a str, message: &'a Message, template: Option<&Template>) -> Result<Self, SendError> {
         let (blocks, page, templated) = match template {
+            // The template is for what the notice is about, which then looks as it will to its readers.
+            Some(template) if let Some((cover, attached)) = message.detach() => {
+                let (cover, attached) = (layout(&cover), Draft::new(id, &attached, Some(template))?);
+                let page = attached.page.map(|page| html::prepend(&cover, &page));
+                ([cover, attached.blocks].concat(), page, true)
+            }
             Some(html) if html.is_html() => (layout(message), Some(html.page(message)?), false),
             Some(markdown) => (markdown.blocks(message)?, None, true),
             None => (layout(message), None, false),

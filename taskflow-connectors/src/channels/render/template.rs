@@ -187,7 +187,7 @@ impl Reader {
             Tag::Strong => self.styles.push(Style::Strong),
             Tag::Emphasis => self.styles.push(Style::Emphasis),
             Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
-                self.link = web_url(&unseal(&dest_url))
+                self.link = web_url(&unseal(&dest_url));
             }
             _ => {}
         }

@@ -2,7 +2,6 @@ mod chats;
 mod destinations;
 mod files;
 mod markup;
-mod smtp;
 mod templates;
 mod webhooks;
 

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{Setup, briefing, message, point};
-use crate::channels::{Content, Message, SendError, Template};
+use crate::channels::{Content, Message, Notice, SendError, Template};
 
 fn render(destination: &str, name: &str, source: &str, message: &Message) -> Result<String, SendError> {
     let template = Template::new(name.to_owned(), source)?;
@@ -38,6 +38,24 @@ fn other_content_is_there_as_data_or_text() {
     assert_eq!(render("stdout", "t.md", "Depth {{ data.depth }}{{ data.note }}", &json).unwrap(), "Depth 3");
     let text = message(Content::Text("**up**".to_owned()));
     assert_eq!(render("stdout", "t.md", "{{ text }} {{ text | safe }}", &text).unwrap(), "**up** up");
+}
+
+#[test]
+fn a_notice_keeps_its_own_words_above_the_templated_attachment() {
+    let attached = Some(briefing("Desk", vec![]).content);
+    let notice =
+        message(Content::Notice(Box::new(Notice { title: "Send?".into(), attached, ..Notice::default() })));
+    assert_eq!(render("stdout", "t.md", "From {{ title }}", &notice).unwrap(), "Send?\n\nFrom Desk");
+    let page = render("file:a.html", "t.html", "<BODY id=a>{{ title }}</BODY>", &notice).unwrap();
+    assert!(page.starts_with("<BODY id=a><div") && page.contains("Send?") && page.ends_with("Desk</BODY>"));
+}
+
+#[test]
+fn items_that_were_not_summarised_are_listed_with_their_sources() {
+    let item =
+        json!({"sourceUrl": "https://bank.example/a", "retrievedAt": "2026-03-02", "title": "Rates held"});
+    let text = message(Content::Json(json!([item]))).to_text();
+    assert!(text.ends_with("1. Rates held\n   bank.example · undated · https://bank.example/a"), "{text}");
 }
 
 #[test]
