@@ -1,5 +1,7 @@
 //! Flows that have no controller, and follow one detached task.
 
+use serde_json::json;
+
 use super::change::Action;
 use super::{Change, Flow, FlowError, FlowStatus, SyncMode, find};
 use crate::tasks::{DeliveryStatus, ScopeKind, Task, TaskStatus, TerminalOutcome};
@@ -57,6 +59,12 @@ fn reflection(task: &Task, cancel_requested: bool) -> Change {
         TaskStatus::Running => Change::resume(),
         TaskStatus::Succeeded if task.terminal_outcome == Some(TerminalOutcome::Blocked) => {
             explained(Change::block())
+        }
+        // A finished flow never changes, so it must not finish while its delivery can still fail.
+        TaskStatus::Succeeded
+            if task.delivery_status == DeliveryStatus::Pending && task.requester_origin.is_some() =>
+        {
+            Change::wait().waiting_for(json!({"kind": "delivery"}))
         }
         TaskStatus::Succeeded => Change::finish(),
         TaskStatus::Lost => explained(Change::lose()),

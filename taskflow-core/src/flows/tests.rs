@@ -166,10 +166,12 @@ fn a_mirror_follows_its_task_to_the_end() {
 #[test]
 fn a_mirror_is_blocked_until_the_result_is_delivered() {
     Ledger::new().with(|tx| {
-        let task = tasks::create(tx, detached()).unwrap();
+        let requester_origin = Some(json!({"to": "slack:C0OPS"}));
+        let task = tasks::create(tx, NewTask { requester_origin, ..detached() }).unwrap();
         let mirror = || get(tx, task.parent_flow_id.as_ref().unwrap()).unwrap();
-        let undelivered = Ending { delivery: Some(DeliveryStatus::Failed), ..Ending::succeeded("calm") };
-        tasks::finish(tx, &task.task_id, undelivered).unwrap();
+        tasks::finish(tx, &task.task_id, Ending::succeeded("calm")).unwrap();
+        assert_eq!(mirror().status, FlowStatus::Waiting);
+        tasks::set_delivery(tx, &task.task_id, DeliveryStatus::Failed).unwrap();
         assert_eq!((mirror().status, mirror().ended_at), (FlowStatus::Blocked, None));
         let blocked = TaskFilter { blocked: true, ..TaskFilter::default() };
         assert_eq!(tasks::list(tx, &blocked, Window::default()).unwrap().items.len(), 1);
