@@ -42,7 +42,7 @@ pub(super) async fn entries(document: Document) -> Result<Vec<Item>, Failure> {
                 retrieved_at: document.retrieved_at(),
                 as_of: date.and_then(|slot| dates.get(slot)).map(|date| tidy_date(date)),
                 title: entry.title.as_ref().map(plain).unwrap_or_default(),
-                content: content(entry),
+                content: content(entry, is_rss),
                 source: source.clone(),
                 stale: false,
                 rest: (!entry.id.is_empty())
@@ -91,14 +91,16 @@ fn link(entry: &Entry, feed: &Url, is_rss: bool) -> Option<Url> {
     pages.filter_map(|href| feed.join(href).ok()).chain(permalink).find(is_usable)
 }
 
-fn content(entry: &Entry) -> String {
+fn content(entry: &Entry, is_rss: bool) -> String {
     let body = entry
         .content
         .as_ref()
         .and_then(|content| Some(text(content.content_type.as_str(), content.body.as_ref()?)));
     let summaries =
         entry.summary.iter().chain(entry.media.iter().filter_map(|media| media.description.as_ref()));
-    body.into_iter().chain(summaries.map(plain)).find(|text| !text.is_empty()).unwrap_or_default()
+    // RSS cannot say what a description is, and by custom it is HTML.
+    let summary = |field: &Text| if is_rss { html::to_text(&field.content) } else { plain(field) };
+    body.into_iter().chain(summaries.map(summary)).find(|text| !text.is_empty()).unwrap_or_default()
 }
 
 fn plain(field: &Text) -> String {

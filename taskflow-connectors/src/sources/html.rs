@@ -3,7 +3,7 @@
 use dom_query::Document;
 use dom_smoothie::{Config, Readability, TextMode};
 
-use super::tidy_date;
+use super::{nesting, tidy_date};
 
 const DATE_TAGS: &str = "meta[itemprop=datePublished], meta[name=date i], meta[name='dc.date' i], \
     meta[name='dc.date.issued' i], meta[name=pubdate i], meta[name=citation_publication_date]";
@@ -20,12 +20,12 @@ pub(super) fn to_text(html: &str) -> String {
     if !html.contains(['<', '&']) {
         return html.trim().lines().map(str::trim).collect::<Vec<_>>().join(" ");
     }
-    visible_text(&Document::from(html))
+    visible_text(&Document::from(nesting::bounded(html)))
 }
 
 /// The page's article, without its menus and asides.
 pub(super) fn readable(html: &str) -> Readable {
-    let mut page = Readability::from(html);
+    let mut page = Readability::from(nesting::bounded(html));
     page.config = Config { text_mode: TextMode::Formatted, ..Config::default() };
     let about = page.get_article_metadata(page.parse_json_ld());
     let date = about.published_time.or_else(|| marked_date(&page.doc)).or(about.modified_time);

@@ -18,6 +18,7 @@ mod files;
 mod git;
 mod html;
 mod markdown;
+mod nesting;
 mod page;
 mod records;
 mod spec;

@@ -60,6 +60,13 @@ async fn a_declared_encoding_is_honoured() {
 }
 
 #[tokio::test]
+async fn a_description_in_rss_1_is_html() {
+    let feed = r#"<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns="http://purl.org/rss/1.0/">
+        <item><link>https://news.example/7</link><description>Held &lt;b&gt;again&lt;/b&gt;</description></item></rdf:RDF>"#;
+    assert_eq!(read(feed).await[0].content, "Held again");
+}
+
+#[tokio::test]
 async fn a_limit_keeps_the_newest_entries() {
     let bench = Bench::new();
     let entry = |day: u8| format!("<item><title>{day}</title><pubDate>2026-02-0{day}</pubDate></item>");
