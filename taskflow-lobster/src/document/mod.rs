@@ -69,6 +69,11 @@ pub fn has_workflow_extension(path: &Path) -> bool {
     ["lobster", "yaml", "yml", "json"].iter().any(|extension| has_extension(path, extension))
 }
 
+/// Whether `path` is named like `brief.test.yaml`, which holds a workflow's test cases and is not one itself.
+pub fn is_test_file(path: &Path) -> bool {
+    has_workflow_extension(path) && has_extension(&path.with_extension(""), "test")
+}
+
 fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
