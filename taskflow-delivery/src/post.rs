@@ -34,7 +34,7 @@ impl Post<'_> {
         let stored = self.store.write(move |tx| {
             outbox::insert(tx, &posted, false)?;
             let receipts = outbox::of_letter(tx, &posted.key)?;
-            outbox::update_each(tx, receipts, |progress| progress.interrupt(tx.now()))?;
+            outbox::update_each(tx, &receipts, |progress| progress.interrupt(tx.now()))?;
             // The letter as first posted has the date that its parts were rendered with.
             Ok::<_, StoreError>(outbox::letter(tx, &posted.key)?.unwrap_or(posted))
         });
@@ -55,16 +55,23 @@ impl Post<'_> {
         }
     }
 
-    /// Sends the queued letters that are due, and any that sending them gives rise to.
+    /// Sends the queued letters that are due, and any that sending them gives rise to. It leaves one that another
+    /// process was able to try and this one cannot open, since that process has the token.
     pub async fn flush(&self) -> Result<(), StoreError> {
         loop {
-            let heads = self.store.read(queue::heads).await?;
-            let now = self.store.clock().now();
-            let sent =
-                join_all(heads.iter().filter(|head| head.due <= now).map(|head| self.carry(head))).await;
-            if sent.is_empty() {
+            let mut due = Vec::new();
+            for head in self.store.read(queue::heads).await? {
+                if head.due <= self.store.clock().now() {
+                    let (letter, recipient) = self.fetch(&head).await?;
+                    if !head.tried || self.prepare(&letter, &recipient).is_ok() {
+                        due.push((letter, recipient));
+                    }
+                }
+            }
+            if due.is_empty() {
                 return Ok(());
             }
+            let sent = join_all(due.iter().map(|(letter, recipient)| self.advance(letter, recipient))).await;
             sent.into_iter().collect::<Result<(), _>>()?;
         }
     }
@@ -108,12 +115,17 @@ impl Post<'_> {
     }
 
     async fn carry(&self, waiting: &Waiting) -> Result<(), StoreError> {
+        let (letter, recipient) = self.fetch(waiting).await?;
+        self.advance(&letter, &recipient).await
+    }
+
+    async fn fetch(&self, waiting: &Waiting) -> Result<(Letter, Recipient), StoreError> {
         let key = waiting.key.clone();
-        let Some(letter) = self.store.read(move |tx| outbox::letter(tx, &key)).await? else { return Ok(()) };
-        for recipient in letter.to.iter().filter(|each| each.to.to_string() == waiting.destination) {
-            self.advance(&letter, recipient).await?;
-        }
-        Ok(())
+        let found = self.store.read(move |tx| outbox::letter(tx, &key)).await?.and_then(|letter| {
+            let recipient = letter.to.iter().find(|each| each.to.to_string() == waiting.destination)?.clone();
+            Some((letter, recipient))
+        });
+        found.ok_or_else(|| rusqlite::Error::QueryReturnedNoRows.into())
     }
 
     /// Sends part after part, until the delivery is settled or has a long wait ahead.

@@ -184,7 +184,7 @@ impl Progress {
 
     /// Tries again what did not arrive. With `force`, also what may have arrived, or is out of date.
     pub fn retry(&mut self, force: bool, now: Timestamp) {
-        if !self.status.is_trouble() {
+        if !self.status.is_trouble() && self.status != Status::Dismissed {
             return;
         }
         if force {

@@ -42,7 +42,7 @@ pub fn standing(tx: &Tx) -> Result<Vec<Standing>, StoreError> {
     tx.all("SELECT standing_json FROM alerts", [], |row| Ok(row.get::<_, Json<_>>(0)?.0))
 }
 
-fn find(tx: &Tx, subject: &str) -> Result<Option<Standing>, StoreError> {
+pub fn find(tx: &Tx, subject: &str) -> Result<Option<Standing>, StoreError> {
     let sql = "SELECT standing_json FROM alerts WHERE subject = ?1";
     tx.one(sql, [subject], |row| Ok(row.get::<_, Json<_>>(0)?.0))
 }

@@ -20,26 +20,37 @@ pub fn enqueue(tx: &Tx, letter: &Letter) -> Result<(), StoreError> {
     insert(tx, letter, true)
 }
 
-/// Tries the work's troubled deliveries again, and counts them. See [`Progress::retry`].
-pub fn retry(tx: &Tx, work_id: &str, force: bool) -> Result<usize, StoreError> {
-    update_each(tx, of_work(tx, work_id)?, |progress| progress.retry(force, tx.now()))
+/// Tries these deliveries again. See [`Progress::retry`].
+pub fn retry(tx: &Tx, receipts: &[Receipt], force: bool) -> Result<(), StoreError> {
+    update_each(tx, receipts, |progress| progress.retry(force, tx.now()))
 }
 
-/// Gives up the work's troubled deliveries, and counts them.
-pub fn dismiss(tx: &Tx, work_id: &str) -> Result<usize, StoreError> {
-    let troubled = of_work(tx, work_id)?.into_iter().filter(|receipt| receipt.status.is_trouble());
-    update_each(tx, troubled, |progress| progress.dismiss(tx.now()))
+/// Like [`retry`], and leaves the sending to the daemon or the next flush, whoever was sending them before.
+pub fn requeue(tx: &Tx, receipts: &[Receipt], force: bool) -> Result<(), StoreError> {
+    let sql = "UPDATE deliveries SET queued = 1
+               WHERE letter = (SELECT seq FROM letters WHERE key = ?1) AND destination = ?2";
+    for Receipt { key, destination, .. } in receipts {
+        tx.run(sql, [key, destination])?;
+    }
+    retry(tx, receipts, force)
 }
 
-/// The work has ended, so what it was sending itself will not be sent.
-pub fn abandon(tx: &Tx, work_id: &str) -> Result<(), StoreError> {
-    let own = of_work(tx, work_id)?.into_iter().filter(|receipt| !receipt.queued);
-    update_each(tx, own, |progress| progress.abandon(tx.now())).map(drop)
+/// Gives these deliveries up, as far as they have not arrived.
+pub fn dismiss(tx: &Tx, receipts: &[Receipt]) -> Result<(), StoreError> {
+    update_each(tx, receipts, |progress| progress.dismiss(tx.now()))
 }
 
-/// Takes back a letter that has lost its point, as far as it has not gone out.
-pub fn withdraw(tx: &Tx, key: &str) -> Result<(), StoreError> {
-    update_each(tx, of_letter(tx, key)?, |progress| progress.abandon(tx.now())).map(drop)
+/// Stops these deliveries, as far as they are pending. See [`Progress::abandon`].
+pub fn abandon(tx: &Tx, receipts: &[Receipt]) -> Result<(), StoreError> {
+    update_each(tx, receipts, |progress| progress.abandon(tx.now()))
+}
+
+/// Takes a letter up again: its troubled deliveries, and those that earlier work than `work_id` left unsent.
+pub fn reopen(tx: &Tx, key: &str, work_id: &str) -> Result<(), StoreError> {
+    let mut receipts = of_letter(tx, key)?;
+    receipts.retain(|receipt| receipt.status.is_trouble() || receipt.work_id.as_deref() != Some(work_id));
+    tx.run("UPDATE letters SET work_id = ?2 WHERE key = ?1", [key, work_id])?;
+    retry(tx, &receipts, false)
 }
 
 pub(crate) fn insert(tx: &Tx, letter: &Letter, queued: bool) -> Result<(), StoreError> {
@@ -97,19 +108,12 @@ pub(crate) fn update<T>(
     Ok(answer)
 }
 
-/// Applies `change` to each delivery, and counts those whose status it changes.
 pub(crate) fn update_each(
     tx: &Tx,
-    receipts: impl IntoIterator<Item = Receipt>,
+    receipts: &[Receipt],
     change: impl Fn(&mut Progress),
-) -> Result<usize, StoreError> {
-    let changed = receipts.into_iter().map(|receipt| {
-        update(tx, &receipt.key, &receipt.destination, |progress| {
-            change(progress);
-            usize::from(progress.status != receipt.status)
-        })
-    });
-    changed.sum()
+) -> Result<(), StoreError> {
+    receipts.iter().try_for_each(|receipt| update(tx, &receipt.key, &receipt.destination, &change))
 }
 
 fn update_task(tx: &Tx, letter: &Letter) -> Result<(), StoreError> {

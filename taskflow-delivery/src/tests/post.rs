@@ -21,7 +21,7 @@ async fn only_what_is_missing_is_sent_again() {
     let worst = office.write(|tx| outbox::outcome(tx, "run")).await.unwrap();
     assert_eq!((worst.status, worst.attempts), (Status::Failed, 2));
 
-    assert_eq!(office.write(|tx| outbox::retry(tx, "run", false)).await, 1);
+    office.write(|tx| outbox::retry(tx, &outbox::of_work(tx, "run")?, false)).await;
     let receipts = office.post().send(&letter).await.unwrap();
     assert!(receipts.iter().all(|receipt| receipt.status == Status::Delivered));
     assert!(receipts.iter().any(|receipt| receipt.message_ids == ["m1"]));

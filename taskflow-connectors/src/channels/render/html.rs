@@ -18,7 +18,7 @@ pub fn page(title: &str, blocks: &[Block]) -> String {
 </head>
 <body style="margin:0;padding:24px 12px;background:#f1f3f6">
 {TABLE} style="max-width:680px;margin:0 auto;table-layout:fixed;background:#ffffff;border-radius:10px;border-top:4px solid #1f5fbf">
-<tr><td style="padding:28px 5% 24px">
+<tr><td style="padding:28px 5% 8px">
 {body}
 </td></tr>
 </table>
@@ -63,6 +63,9 @@ fn group(blocks: &[Block]) -> String {
 
 fn block(block: &Block) -> String {
     let (tag, style) = match block.kind {
+        Kind::Rule => {
+            return r#"<hr style="margin:28px 0;border:0;border-top:2px dashed #c5ccd6">"#.to_owned();
+        }
         Kind::Title => ("h1", "margin:0;font-size:26px;line-height:32px;letter-spacing:-0.3px".to_owned()),
         Kind::Heading => ("h2", "margin:0;font-size:19px;line-height:26px".to_owned()),
         Kind::Paragraph | Kind::Item(_) => ("p", "margin:0;white-space:pre-wrap".to_owned()),

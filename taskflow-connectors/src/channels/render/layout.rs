@@ -116,7 +116,10 @@ fn notice(notice: &Notice, message: &Message) -> Vec<Block> {
         None => labelled(label, Span::styled(Style::Code, action)),
     });
     let title = Block::plain(Kind::Heading, &one_line(&notice.title));
-    let attached = notice.attached.iter().flat_map(|attached| content(attached, message));
+    let attached = notice
+        .attached
+        .iter()
+        .flat_map(|attached| iter::once(Block::rule()).chain(content(attached, message)));
     iter::once(title).chain(together(facts)).chain(together(actions)).chain(attached).collect()
 }
 

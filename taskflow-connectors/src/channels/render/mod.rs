@@ -34,6 +34,8 @@ pub enum Kind {
     Warning,
     Footer,
     Code,
+    /// Sets a notice apart from its attachment.
+    Rule,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -61,6 +63,10 @@ impl Block {
 
     pub fn plain(kind: Kind, text: &str) -> Self {
         Self::new(kind, [Span::plain(text)])
+    }
+
+    pub fn rule() -> Self {
+        Self::plain(Kind::Rule, "────────────")
     }
 
     pub fn text(&self) -> String {
@@ -143,7 +149,8 @@ impl<'a> Draft<'a> {
         let (blocks, page, templated) = match template {
             // The template is for what the notice is about, which then looks as it will to its readers.
             Some(template) if let Some((cover, attached)) = message.detach() => {
-                let (cover, attached) = (layout(&cover), Draft::new(id, &attached, Some(template))?);
+                let cover = [layout(&cover), vec![Block::rule()]].concat();
+                let attached = Draft::new(id, &attached, Some(template))?;
                 let page = attached.page.map(|page| html::prepend(&cover, &page));
                 ([cover, attached.blocks].concat(), page, true)
             }

@@ -45,7 +45,10 @@ fn a_notice_keeps_its_own_words_above_the_templated_attachment() {
     let attached = Some(briefing("Desk", vec![]).content);
     let notice =
         message(Content::Notice(Box::new(Notice { title: "Send?".into(), attached, ..Notice::default() })));
-    assert_eq!(render("stdout", "t.md", "From {{ title }}", &notice).unwrap(), "Send?\n\nFrom Desk");
+    assert_eq!(
+        render("stdout", "t.md", "From {{ title }}", &notice).unwrap(),
+        "Send?\n\n────────────\n\nFrom Desk"
+    );
     let page = render("file:a.html", "t.html", "<BODY id=a>{{ title }}</BODY>", &notice).unwrap();
     assert!(page.starts_with("<BODY id=a><div") && page.contains("Send?") && page.ends_with("Desk</BODY>"));
 }
