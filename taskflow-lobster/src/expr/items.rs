@@ -1,0 +1,66 @@
+//! A value seen as Lobster's list of items.
+
+use std::borrow::Cow;
+
+use serde::ser::{self, SerializeSeq};
+use serde::{Serialize, Serializer};
+use taskflow_core::id::DigestWriter;
+
+use super::{Datum, EvalError, Scope};
+use crate::js::JsonText;
+
+/// Serialises as an array: an array's elements, any other value alone, or nothing.
+#[derive(Debug, Clone, Default)]
+pub enum Items<'a> {
+    #[default]
+    None,
+    String(Cow<'a, str>),
+    Json(Cow<'a, str>),
+}
+
+impl Datum {
+    pub fn items<'a>(&'a self, scope: &Scope) -> Result<Items<'a>, EvalError> {
+        Ok(match self {
+            Self::Absent => Items::None,
+            Self::String(text) => Items::String(scope.read(text)?),
+            Self::Json(json) => Items::Json(scope.read(json)?),
+        })
+    }
+
+    /// Identifies the content, whether it is passed as a step's `.stdout` or as its `.json`.
+    pub fn digest(&self, scope: &Scope) -> Result<Option<String>, EvalError> {
+        let (Items::String(text) | Items::Json(text)) = self.items(scope)? else { return Ok(None) };
+        let mut digest = DigestWriter::default();
+        match JsonText::parse(&text) {
+            Ok(json) if let Some(string) = json.as_string() => serde_json::to_writer(&mut digest, string.trim())?,
+            Ok(json) => serde_json::to_writer(&mut digest, &json)?,
+            Err(_) => serde_json::to_writer(&mut digest, text.trim())?,
+        }
+        Ok(Some(digest.finish()))
+    }
+}
+
+impl Items<'_> {
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::None => true,
+            Self::String(_) => false,
+            Self::Json(json) => json.trim().strip_prefix('[').is_some_and(|rest| rest.trim_start() == "]"),
+        }
+    }
+}
+
+impl Serialize for Items<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let mut items = out.serialize_seq(self.is_empty().then_some(0))?;
+        match self {
+            Self::None => {}
+            Self::String(text) => items.serialize_element(text)?,
+            Self::Json(json) => {
+                let json = JsonText::parse(json).map_err(ser::Error::custom)?;
+                json.try_for_each(|item| items.serialize_element(&item))?;
+            }
+        }
+        items.end()
+    }
+}
