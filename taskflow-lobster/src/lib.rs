@@ -6,6 +6,7 @@ mod dialect;
 pub mod document;
 pub mod expr;
 pub mod js;
+pub mod machine;
 pub mod outline;
 pub mod pipeline;
 pub mod shell;

@@ -1,3 +1,30 @@
 //! The taskflow engine: configuration, the driver and the daemon.
 
+pub mod backend;
+pub mod claims;
+mod config;
+pub mod daemon;
+pub mod definition;
+mod driver;
+mod embedded;
+mod engine;
+pub mod envelope;
+mod error;
+pub mod gates;
+mod home;
+mod inbox;
+pub mod journal;
+pub mod launch;
+mod lifecycle;
+pub mod perform;
+pub mod presence;
+mod retry;
 pub mod supervisor;
+
+pub use backend::Backend;
+pub use config::Config;
+pub use definition::Definition;
+pub use engine::Engine;
+pub use error::Error;
+pub use home::Home;
+pub use launch::{Facts, Launch};

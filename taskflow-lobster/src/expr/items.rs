@@ -2,14 +2,12 @@
 
 use std::borrow::Cow;
 
-use serde::ser::{self, SerializeSeq};
-use serde::{Serialize, Serializer};
 use taskflow_core::id::DigestWriter;
 
 use super::{Datum, EvalError, Scope};
 use crate::js::JsonText;
 
-/// Serialises as an array: an array's elements, any other value alone, or nothing.
+/// An array's elements, any other value alone, or nothing.
 #[derive(Debug, Clone, Default)]
 pub enum Items<'a> {
     #[default]
@@ -47,20 +45,5 @@ impl Items<'_> {
             Self::String(_) => false,
             Self::Json(json) => json.trim().strip_prefix('[').is_some_and(|rest| rest.trim_start() == "]"),
         }
-    }
-}
-
-impl Serialize for Items<'_> {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let mut items = out.serialize_seq(self.is_empty().then_some(0))?;
-        match self {
-            Self::None => {}
-            Self::String(text) => items.serialize_element(text)?,
-            Self::Json(json) => {
-                let json = JsonText::parse(json).map_err(ser::Error::custom)?;
-                json.try_for_each(|item| items.serialize_element(&item))?;
-            }
-        }
-        items.end()
     }
 }

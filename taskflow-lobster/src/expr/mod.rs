@@ -1,6 +1,7 @@
 //! References to args and earlier steps, and the templates and conditions that contain them.
 
 mod condition;
+mod items;
 mod reference;
 mod result;
 mod scope;
@@ -10,6 +11,7 @@ mod value_template;
 use taskflow_core::Failure;
 
 pub use self::condition::{Condition, ConditionError};
+pub use self::items::Items;
 pub use self::reference::{Reference, StepRef};
 pub use self::result::{Datum, Output, StepResult};
 pub use self::scope::{Arg, Args, Origin, Scope};

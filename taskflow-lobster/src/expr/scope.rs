@@ -128,7 +128,7 @@ impl Scope {
         }
     }
 
-    /// Whatever `write` writes, stored if it is large and this scope can store.
+    /// Whatever `write` writes, stored if it is large, which takes a scope with blobs.
     pub fn collect(
         &self,
         write: impl FnOnce(&mut dyn Write) -> Result<(), EvalError>,
@@ -140,6 +140,9 @@ impl Scope {
         }
         let mut bytes = Vec::new();
         write(&mut bytes)?;
+        if bytes.len() > Text::INLINE_LIMIT {
+            return Err(EvalError::Stored);
+        }
         Ok(String::from_utf8_lossy(&bytes).into())
     }
 }

@@ -20,6 +20,9 @@ impl Run {
         scope: &Scope,
         previous: &Datum,
     ) -> Flow<StepResult> {
+        if self.ledger().waived.contains(&site.path) {
+            return Ok(StepResult::skipped());
+        }
         let mut failed = 0;
         // A loop or child would multiply the back-off that its own steps have already had.
         let is_leaf = step.inner_steps().is_empty() && !matches!(step.action, Action::Child(_));

@@ -56,7 +56,7 @@ impl Run {
         }
         let text = self.text_of(site, &file).await?.map_err(|problem| refuse(&problem))?;
         let workflow = (self.compiler)(&Source { path: file.clone(), text }).map_err(|problem| refuse(&problem))?;
-        let args = workflow.bind(args).map_err(|problem| refuse(&problem.to_string()))?;
+        let args = workflow.bind_as_child(args).map_err(|problem| refuse(&problem.to_string()))?;
 
         let (caller, base) = (Some(Arc::clone(&site.frame)), site.frame.base.clone());
         let frame = Frame { workflow: Arc::new(workflow), file, caller, env, cwd, base };

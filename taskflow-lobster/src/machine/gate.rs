@@ -25,6 +25,18 @@ impl Question {
         let (Self::Approval { prompt, .. } | Self::Input { prompt, .. }) = self;
         prompt
     }
+
+    /// Whether `response` answers this question. The error lists what is wrong with it.
+    pub fn admit(&self, response: &Value) -> Result<(), String> {
+        let Self::Input { schema, .. } = self else { return Ok(()) };
+        let options = jsonschema::draft7::options().should_validate_formats(false);
+        let validator = options.build(schema).map_err(|error| error.to_string())?;
+        let problems: Vec<_> = validator
+            .iter_errors(response)
+            .map(|error| format!("{} {error}", error.instance_path()).trim_start().to_owned())
+            .collect();
+        if problems.is_empty() { Ok(()) } else { Err(problems.join("; ")) }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! The state of one run, which all its concurrent branches share.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -22,6 +22,8 @@ use crate::workflow::Workflow;
 pub struct Progress {
     /// By each step's place in the flow.
     pub finished: BTreeMap<String, StepResult>,
+    /// The steps that a person chose to skip. A gate on one is still asked.
+    pub waived: BTreeSet<String>,
     pub approvals: Arc<Vec<Approved>>,
     pub notes: Arc<Vec<Note>>,
     pub spent: Spend,

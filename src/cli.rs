@@ -1,0 +1,74 @@
+//! The commands.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser};
+use taskflow_runtime::envelope::Fault;
+use taskflow_runtime::gates::Intent;
+
+use crate::argv;
+use crate::commands;
+use crate::terminal::{self, Mode};
+
+/// Runs a team's recurring briefings, defined in YAML, unattended.
+#[derive(Parser)]
+#[command(name = "taskflow", version, max_term_width = 100)]
+#[command(after_help = "Example:\n  taskflow run workflows/repo-brief.lobster --yes")]
+pub enum Command {
+    Run(commands::run::Args),
+    Resume(commands::resume::Args),
+
+    Approvals(commands::approvals::Args),
+    /// Approve a gate, so that its flow goes on
+    #[command(after_help = "Example:\n  taskflow approve 3fa85f64 --comment 'Figures checked'")]
+    Approve(commands::decide::Args),
+    /// Reject a gate, which ends its flow
+    #[command(after_help = "Example:\n  taskflow reject 3fa85f64 --comment 'Out of date'")]
+    Reject(commands::decide::Args),
+
+    Serve(commands::serve::Args),
+}
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Run(args) => commands::run::run(args).await,
+            Self::Resume(args) => commands::resume::run(args).await,
+
+            Self::Approvals(args) => commands::approvals::run(args).await,
+            Self::Approve(args) => commands::decide::run(args, Intent::Approve).await,
+            Self::Reject(args) => commands::decide::run(args, Intent::Cancel).await,
+
+            Self::Serve(args) => commands::serve::run(args).await,
+        }
+    }
+
+    /// Who reads the command's errors.
+    pub fn mode(&self) -> Mode {
+        match self {
+            Self::Run(args) => args.audience.mode(),
+            Self::Approve(args) | Self::Reject(args) => args.audience.mode(),
+            Self::Resume(_) => Mode::Tool,
+            _ => Mode::Human,
+        }
+    }
+
+    pub fn is_daemon(&self) -> bool {
+        matches!(self, Self::Serve(_))
+    }
+}
+
+/// The command, or the exit code once help or a usage error has been printed.
+pub fn parse(words: impl Iterator<Item = OsString>) -> Result<Command, ExitCode> {
+    let mut grammar = Command::command();
+    let words = argv::normalise(&grammar, words.collect());
+    let parsed = grammar.try_get_matches_from_mut(&words);
+    parsed.and_then(|mut matches| Command::from_arg_matches_mut(&mut matches)).map_err(|error| {
+        if !error.use_stderr() || !argv::wants_envelope(&words) {
+            error.exit();
+        }
+        let message = error.to_string();
+        terminal::report(Mode::Tool, &Fault::usage(message.trim_start_matches("error: ").trim()).into())
+    })
+}

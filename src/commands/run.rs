@@ -1,0 +1,99 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde_json::{Map, Value};
+use taskflow_lobster::workflow::Workflow;
+use taskflow_lobster::{document, js};
+use taskflow_runtime::envelope::Fault;
+use taskflow_runtime::{Definition, Error, Launch};
+
+use crate::follow::Follower;
+use crate::terminal::{self, Audience};
+use crate::{argv, backend};
+
+/// Run a workflow file or a pipeline
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  taskflow run market-brief.lobster --arg to=slack:C0MARKETS
+  taskflow run \"exec --json cat items.json | where 'score>5' | pick title\"")]
+pub struct Args {
+    /// A workflow file, or a pipeline
+    #[arg(value_name = "FILE|PIPELINE", required_unless_present = "file")]
+    target: Vec<String>,
+    /// The workflow file
+    #[arg(long, conflicts_with = "target")]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    values: Values,
+    /// Approve gates as whoever started the run, on record
+    #[arg(long, conflicts_with = "detach")]
+    yes: bool,
+    /// Hand the flow to the daemon, and return at once
+    #[arg(long)]
+    detach: bool,
+    #[command(flatten)]
+    pub audience: Audience,
+}
+
+/// The values of a workflow's args.
+#[derive(clap::Args)]
+pub struct Values {
+    /// Set one of the workflow's args
+    #[arg(long = "arg", value_name = "NAME=VALUE")]
+    flags: Vec<String>,
+    /// Set args from a JSON object
+    #[arg(long, value_name = "JSON")]
+    args_json: Option<String>,
+}
+
+impl Values {
+    pub fn for_workflow(&self, workflow: &Workflow) -> Result<Map<String, Value>> {
+        let mut values = match self.args_json.as_deref().map(js::parse) {
+            None => Map::new(),
+            Some(Ok(Value::Object(values))) => values,
+            Some(Ok(_)) => Err(Fault::usage(r#"--args-json must be an object, such as '{"name":"value"}'"#))?,
+            Some(Err(error)) => Err(Fault::usage(format_args!("--args-json is not JSON: {error}")))?,
+        };
+        values.extend(workflow.parse_arg_flags(&self.flags).map_err(Error::from)?);
+        Ok(values)
+    }
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let definition = Arc::new(args.definition()?);
+    let passed = args.values.for_workflow(&definition.workflow)?;
+    let cwd = std::env::current_dir().context("cannot find the working directory")?;
+    let backend = backend::open().await?;
+    let engine = backend.engine();
+    if !args.detach {
+        engine.warm_up();
+    } else if !engine.daemon_is_up() {
+        terminal::note("no daemon is running; the flow starts once `taskflow serve` does");
+    }
+    let pipeline = definition.is_pipeline();
+    let launch = Launch { detached: args.detach, ..Launch::new(engine, definition, passed, cwd)? };
+    let onward = backend.start(launch).await?;
+    Follower { yes: args.yes, pipeline, ..Follower::new(&backend, args.audience.mode()) }.follow(onward).await
+}
+
+impl Args {
+    fn definition(&self) -> Result<Definition> {
+        Ok(match (&self.file, self.target.as_slice()) {
+            (Some(file), _) if !document::has_workflow_extension(file) => Err(Fault::usage(format_args!(
+                "{} is not a workflow file, which ends in .lobster, .yaml, .yml or .json",
+                file.display()
+            )))?,
+            (Some(file), _) => Definition::load(file).map_err(|error| match error {
+                Error::Unreadable(_) => anyhow::Error::from(Fault::usage(error)),
+                error => error.into(),
+            })?,
+            (None, [file]) if argv::names_a_file(file) => Definition::load(file.as_ref())?,
+            (None, [file, extra, ..]) if argv::names_a_file(file) => Err(Fault::usage(format_args!(
+                "unexpected `{extra}` after the workflow; set an arg with `--arg NAME=VALUE`"
+            )))?,
+            (None, words) => Definition::of_pipeline(&words.join(" "))?,
+        })
+    }
+}

@@ -1,0 +1,53 @@
+//! Asking the person at the terminal to answer a gate.
+
+use std::io::{self, IsTerminal, Write};
+use std::time::Duration;
+
+use taskflow_lobster::expr::Scope;
+use taskflow_lobster::js;
+use taskflow_lobster::machine::Question;
+use taskflow_runtime::Engine;
+use taskflow_runtime::gates::{Gate, Intent};
+
+use super::{inert, note};
+
+pub fn is_possible() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// What the gate would let through, as text.
+pub fn content(engine: &Engine, gate: &Gate) -> String {
+    let scope = Scope::default().with_blobs(engine.home.blobs(&gate.flow_id));
+    inert(&match &gate.request.question {
+        Question::Approval { preview: Some(preview), .. } => preview.clone(),
+        _ => gate.request.content.value(&scope).ok().flatten().map(|value| format!("{value:#}")).unwrap_or_default(),
+    })
+}
+
+pub fn show(engine: &Engine, gate: &Gate) {
+    note(format_args!("\n{}\n", content(engine, gate).trim_end()));
+    if let Question::Input { schema, .. } = &gate.request.question {
+        note(format_args!("Answer with JSON that fits: {schema}"));
+    }
+}
+
+/// `None` leaves the gate open: the input ended, or `LOBSTER_APPROVAL_INPUT_TIMEOUT_MS` passed.
+pub async fn ask(engine: &Engine, gate: &Gate) -> Option<Intent> {
+    let limit = engine.env.get("LOBSTER_APPROVAL_INPUT_TIMEOUT_MS").and_then(|limit| limit.trim().parse().ok());
+    let limit = limit.filter(|&limit| limit > 0).map_or(Duration::MAX, Duration::from_millis);
+    let wants_input = matches!(gate.request.question, Question::Input { .. });
+    loop {
+        let _ = write!(io::stderr(), "{} {} ", inert(gate.prompt()), if wants_input { ">" } else { "[y/N]" });
+        let line = tokio::task::spawn_blocking(|| io::stdin().lines().next());
+        let line = tokio::time::timeout(limit, line).await.ok()?.ok()??.ok()?;
+        match line.trim().to_lowercase().as_str() {
+            _ if wants_input => match js::parse(&line) {
+                Ok(response) => return Some(Intent::Answer(response)),
+                Err(error) => note(format_args!("That is not JSON: {error}")),
+            },
+            "y" | "yes" => return Some(Intent::Approve),
+            "" | "n" | "no" => return Some(Intent::Reject),
+            _ => note("Answer y or n, or press Ctrl-D to decide later."),
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! `config.toml`: what belongs to a machine and not to a workflow.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use serde::Deserialize;
+use taskflow_core::SecretRef;
+
+use crate::Error;
+use crate::daemon::DaemonConfig;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub daemon: DaemonConfig,
+}
+
+impl Config {
+    /// The defaults, if there is no such file.
+    pub fn load(path: &Path) -> Result<Self, Error> {
+        match std::fs::read_to_string(path) {
+            Ok(text) => Self::parse(&text).map_err(|problem| Error::Config { path: path.into(), problem }),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
+            Err(error) => Err(Error::io("read", path)(error)),
+        }
+    }
+
+    /// An error gives the line's number but not its text, which may hold a pasted secret.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        toml::from_str(text).map_err(|error| {
+            let before = text.get(..error.span().unwrap_or_default().start).unwrap_or_default();
+            format!("line {}: {}", before.matches('\n').count() + 1, error.message())
+        })
+    }
+
+    /// Every secret that the configuration refers to.
+    pub(crate) fn secrets(&self) -> Vec<SecretRef> {
+        let _ = self;
+        Vec::new()
+    }
+}

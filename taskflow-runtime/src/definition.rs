@@ -1,0 +1,95 @@
+//! A workflow file in taskflow's dialect: Lobster's keys, and those that the other layers add.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use serde::de::DeserializeOwned;
+use taskflow_core::OneOrMany;
+use taskflow_lobster::document::{self, Parsed, Problem};
+use taskflow_lobster::expr::{Args, Scope};
+use taskflow_lobster::machine::Compiler;
+use taskflow_lobster::pipeline::PipelineTemplate;
+use taskflow_lobster::workflow::{Action, Source, Step, Workflow};
+use taskflow_lobster::{AddedKey, Dialect};
+
+use crate::Error;
+
+/// The id of the step that runs a workflow's preflight checks before its own first step.
+pub const PREFLIGHT_STEP: &str = "(preflight)";
+/// The id of the one step that a bare pipeline runs as.
+const PIPELINE_STEP: &str = "pipeline";
+
+pub static DIALECT: LazyLock<Dialect> = LazyLock::new(|| Dialect {
+    actions: vec![
+    ],
+    top_level: vec![
+        AddedKey::of::<OneOrMany<String>>("secrets", "Environment variables whose values are never shown."),
+    ],
+    gate: vec![
+    ],
+});
+
+#[derive(Debug, Clone)]
+pub struct Definition {
+    /// The path is absolute, or empty for a bare pipeline.
+    pub source: Source,
+    pub workflow: Arc<Workflow>,
+    pub warnings: Vec<Problem>,
+}
+
+impl Definition {
+    pub fn load(path: &Path) -> Result<Self, Error> {
+        let path = std::path::absolute(path).map_err(Error::io("find", path))?;
+        Self::compile(&document::read(&path)?)
+    }
+
+    /// A pipeline from the command line, as a workflow of one step.
+    pub fn of_pipeline(text: &str) -> Result<Self, Error> {
+        Self::compile(&Source { path: PathBuf::new(), text: text.into() })
+    }
+
+    /// Depends on nothing but `source`, so that a stored flow compiles alike in any process.
+    pub fn compile(source: &Source) -> Result<Self, Error> {
+        if source.path.as_os_str().is_empty() {
+            let action = Action::Pipeline(PipelineTemplate::command_line(&source.text)?);
+            let step = Arc::new(Step { id: PIPELINE_STEP.into(), action, ..Step::default() });
+            let workflow = Arc::new(Workflow { steps: vec![step], ..Workflow::default() });
+            return Ok(Self { source: source.clone(), workflow, warnings: Vec::new() });
+        }
+        let parsed = check(source);
+        let warnings = parsed.problems.clone();
+        let workflow = Arc::new(parsed.into_workflow()?);
+        Ok(Self { source: source.clone(), workflow, warnings })
+    }
+
+    pub fn is_pipeline(&self) -> bool {
+        self.source.path.as_os_str().is_empty()
+    }
+
+    /// Its `name`, else its file's.
+    pub fn name(&self) -> String {
+        let stem = self.source.path.file_stem().map_or(PIPELINE_STEP.into(), |stem| stem.to_string_lossy());
+        self.workflow.name.clone().filter(|name| !name.trim().is_empty()).unwrap_or_else(|| stem.into())
+    }
+
+    /// The value of an added top-level key, with `args` filled in.
+    pub fn setting<T: DeserializeOwned>(&self, key: &str, args: &Args) -> Result<Option<T>, Error> {
+        let Some(added) = self.workflow.added(key) else { return Ok(None) };
+        let value = added.body.render(&Scope::new(args.clone()));
+        let typed = value.and_then(|value| Ok(serde_json::from_value(value)?));
+        typed.map_err(|problem| Error::refused(format_args!("{}: `{key}`: {problem}", self.source.path.display())))
+    }
+}
+
+/// Every problem that can be seen in the file alone.
+pub fn check(source: &Source) -> Parsed {
+    document::parse(source, &DIALECT)
+}
+
+/// Compiles child workflows for the step machine.
+pub fn compiler() -> Compiler {
+    Arc::new(|source| match Definition::compile(source) {
+        Ok(child) => Ok(Arc::unwrap_or_clone(child.workflow)),
+        Err(error) => Err(error.to_string()),
+    })
+}

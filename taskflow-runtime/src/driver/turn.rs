@@ -1,0 +1,228 @@
+//! One commit: the events that a driver has applied, and the records that follow from them.
+
+use std::sync::Arc;
+
+use serde_json::json;
+use taskflow_core::flows::{self, Change, Flow, FlowStatus};
+use taskflow_core::tasks::{self, Ending, NewTask, Runtime, TaskStatus};
+use taskflow_core::{Masker, Tx};
+use taskflow_lobster::machine::{Answer, Conclusion, Decision, Event, Key, Need, Progress, Request};
+
+use super::agenda::Idle;
+use crate::backend::Halt;
+use crate::gates::{self, Ruling};
+use crate::inbox::{self, Letter};
+use crate::lifecycle::Lifecycle;
+use crate::{Engine, Error, Facts, claims, journal};
+
+#[derive(Default)]
+pub(super) struct Turn {
+    pub events: Vec<Event>,
+    /// The inbox entries that have become events.
+    pub read: Vec<i64>,
+    /// The gates and waits that have been answered.
+    pub waited: Vec<(Request, Answer)>,
+    /// By task id.
+    pub endings: Vec<(String, Ending)>,
+    pub expired: Vec<Key>,
+    pub withdrawn: Vec<Key>,
+    pub asked: Vec<Request>,
+    pub begun: Vec<NewTask>,
+    /// The requests that a letter can answer, each with its topic.
+    pub topics: Vec<(Key, String)>,
+    /// `None` to record what has happened and nothing that follows from it.
+    pub stance: Option<Stance>,
+}
+
+pub(super) enum Stance {
+    /// At this step.
+    Working(String),
+    Idle(Idle),
+    /// Without a conclusion, it was cancelled.
+    Ended(Option<Conclusion>, Progress),
+}
+
+pub(super) enum Committed {
+    /// The driver goes on, with these from the inbox.
+    Letters(Vec<Delivery>),
+    /// Nothing new was recorded, and nothing new may start.
+    CancelRequested,
+    Halted(Halt),
+}
+
+pub(super) struct Delivery {
+    pub key: Key,
+    pub letter: Letter,
+}
+
+impl Turn {
+    /// Also says whether the other layers may have something to follow up.
+    pub async fn commit(self, engine: &Engine, facts: &Arc<Facts>, masker: &Masker) -> Result<(Committed, bool), Error> {
+        let (here, facts, masker) = (engine.clone(), Arc::clone(facts), masker.clone());
+        let opens_gates = !self.asked.is_empty();
+        let record = move |tx: &Tx| {
+            let lifecycle = Lifecycle { tx, engine: &here, facts: &facts };
+            self.record(&Recorder { tx, flow_id: &facts.flow_id, lifecycle, masker })
+        };
+        let committed = engine.store.write(record).await?;
+        let noteworthy = opens_gates || matches!(committed, Committed::Halted(_));
+        Ok((committed, noteworthy))
+    }
+
+    fn record(self, recorder: &Recorder) -> Result<Committed, Error> {
+        let Recorder { tx, flow_id, .. } = *recorder;
+        self.events.iter().try_for_each(|event| journal::append(tx, flow_id, event))?;
+        self.read.iter().try_for_each(|seq| inbox::remove(tx, *seq))?;
+        self.expired.iter().try_for_each(|key| gates::rule(tx, flow_id, key, &Ruling::EXPIRED))?;
+        self.withdrawn.iter().try_for_each(|key| gates::withdraw(tx, flow_id, Some(key)))?;
+        for (task_id, ending) in self.endings {
+            tasks::finish(tx, &task_id, ending)?;
+        }
+
+        let flow = flows::get(tx, flow_id)?;
+        match &self.stance {
+            Some(Stance::Ended(None, progress)) => return recorder.end(&flow, None, progress),
+            _ if flow.cancel_requested_at.is_some() => return Ok(Committed::CancelRequested),
+            _ => {}
+        }
+        self.waited.iter().try_for_each(|(request, answer)| recorder.waited(request, answer))?;
+        self.asked.iter().try_for_each(|request| recorder.ask(request))?;
+        for task in self.begun {
+            flows::run_task(tx, flow_id, task)?;
+        }
+        let letters = recorder.letters(self.topics)?;
+        match self.stance {
+            Some(Stance::Ended(conclusion, progress)) => return recorder.end(&flow, conclusion, &progress),
+            Some(Stance::Working(step)) => recorder.change(&flow, Change::resume().at_step(step))?,
+            Some(Stance::Idle(idle)) if letters.is_empty() => {
+                let halt = recorder.idle(&flow, &idle)?;
+                if idle.park {
+                    claims::release(tx, flow_id, idle.alarm)?;
+                    return Ok(Committed::Halted(halt));
+                }
+            }
+            Some(Stance::Idle(_)) | None => {}
+        }
+        Ok(Committed::Letters(letters))
+    }
+}
+
+struct Recorder<'a> {
+    tx: &'a Tx<'a>,
+    flow_id: &'a str,
+    lifecycle: Lifecycle<'a>,
+    masker: Masker,
+}
+
+impl Recorder<'_> {
+    fn change(&self, flow: &Flow, change: Change) -> Result<(), Error> {
+        let changed = flows::update(self.tx, self.flow_id, flow.revision, change)?;
+        if changed.status == flow.status { Ok(()) } else { self.lifecycle.status_changed(&changed) }
+    }
+
+    /// A replayed request finds its gate already there.
+    fn ask(&self, Request { key, step, need }: &Request) -> Result<(), Error> {
+        if let Need::Ask(request) = need
+            && let Some(gate) = gates::open(self.tx, self.lifecycle.facts, key, step, request)?
+        {
+            self.lifecycle.gate_opened(&gate)?;
+        }
+        Ok(())
+    }
+
+    /// A step that only waits or asks has done no work, but is a task like any other.
+    fn waited(&self, Request { key, step, need }: &Request, answer: &Answer) -> Result<(), Error> {
+        let (kind, what) = match need {
+            Need::Ask(gate) => (gates::kind_of(&gate.question), gate.question.prompt().to_owned()),
+            Need::Listen(event) => ("wait", format!("wait for the event {event}")),
+            Need::Sleep(time) if key.starts_with(&format!("{step}#wait")) => ("wait", format!("wait until {time:.0}")),
+            _ => return Ok(()),
+        };
+        if tasks::with_run_id(self.tx, self.flow_id, &format!("{step}#work1"))?.is_some() {
+            return Ok(());
+        }
+        let task = NewTask {
+            label: Some(step.clone()),
+            run_id: Some(key.clone()),
+            task_kind: Some(kind.into()),
+            ..NewTask::running(Runtime::Cli, format!("{kind}: {}", self.masker.mask(&what)))
+        };
+        let declined = matches!(answer, Answer::Decided(Decision::Rejected | Decision::Expired));
+        let status = if declined { TaskStatus::Cancelled } else { TaskStatus::Succeeded };
+        let task = flows::run_task(self.tx, self.flow_id, task)?;
+        tasks::finish(self.tx, &task.task_id, Ending::new(status))?;
+        Ok(())
+    }
+
+    /// One letter answers one request.
+    fn letters(&self, topics: Vec<(Key, String)>) -> Result<Vec<Delivery>, Error> {
+        let mut letters = Vec::<Delivery>::new();
+        for (key, topic) in topics {
+            let letter = inbox::oldest(self.tx, self.flow_id, &topic)?;
+            let unclaimed = letter.filter(|letter| letters.iter().all(|taken| taken.letter.seq != letter.seq));
+            letters.extend(unclaimed.map(|letter| Delivery { key, letter }));
+        }
+        Ok(letters)
+    }
+
+    fn idle(&self, flow: &Flow, idle: &Idle) -> Result<Halt, Error> {
+        let Some(Request { key, step, need }) = &idle.request else { return Ok(Halt::Elsewhere) };
+        let (mut wait, halt) = match need {
+            Need::Hold(reason) => {
+                let reason = self.masker.mask(reason);
+                self.change(flow, self.blame(Change::block(), step, &reason)?)?;
+                return Ok(Halt::Blocked { step: step.clone(), reason });
+            }
+            Need::Ask(_) if let Some(gate) = gates::with_key(self.tx, self.flow_id, key)? => {
+                let prompt = self.masker.mask(gate.prompt());
+                (json!({"kind": gate.kind(), "prompt": prompt, "approvalId": gate.approval_id}), Halt::Asking(gate.into()))
+            }
+            Need::Listen(event) => (json!({"kind": "event", "event": event}), Halt::Listening(event.clone())),
+            _ => (json!({"kind": "timer"}), Halt::Elsewhere),
+        };
+        if let Some(alarm) = idle.alarm {
+            wait["until"] = alarm.as_millisecond().into();
+        }
+        if flow.status != FlowStatus::Waiting || flow.wait.as_ref() != Some(&wait) {
+            self.change(flow, Change::wait().at_step(step).waiting_for(wait))?;
+        }
+        Ok(halt)
+    }
+
+    /// Names the step, its latest task and the reason.
+    fn blame(&self, change: Change, step: &str, reason: &str) -> Result<Change, Error> {
+        let sql = "SELECT task_id FROM task_runs WHERE parent_flow_id = ? AND label = ? ORDER BY seq DESC LIMIT 1";
+        let task_id: Option<String> = self.tx.one(sql, [self.flow_id, step], |row| row.get(0))?;
+        let change = change.at_step(step).because(format!("step `{step}`: {reason}"));
+        Ok(task_id.into_iter().fold(change, Change::by_task))
+    }
+
+    fn end(&self, flow: &Flow, mut conclusion: Option<Conclusion>, progress: &Progress) -> Result<Committed, Error> {
+        let Self { tx, flow_id, .. } = *self;
+        let update = |change: Change, outcome: &str| {
+            let mut state = json!({"outcome": outcome});
+            if let Some(earlier) = &self.lifecycle.facts.retry_of {
+                state["retryOf"] = earlier.as_str().into();
+            }
+            flows::update(tx, flow_id, flow.revision, change.with_state(state))
+        };
+        match &mut conclusion {
+            Some(Conclusion::Succeeded(_)) => update(Change::finish(), "ok")?,
+            Some(Conclusion::NothingNew) => update(Change::finish(), "nothing_new")?,
+            Some(Conclusion::Failed { step, failure }) => {
+                failure.message = self.masker.mask(&failure.message);
+                update(self.blame(Change::fail(), step, &failure.message)?, "failed")?
+            }
+            Some(Conclusion::Declined { step, decision }) => {
+                let outcome = if *decision == Decision::Expired { "expired" } else { "rejected" };
+                update(Change::request_cancel().at_step(&*step), outcome)?
+            }
+            None => update(Change::progress(), "cancelled")?,
+        };
+        let ended = flows::settle_cancel(tx, flow_id)?;
+        gates::withdraw(tx, flow_id, None)?;
+        claims::close(tx, flow_id)?;
+        self.lifecycle.ended(&ended, conclusion.as_ref(), progress)?;
+        Ok(Committed::Halted(conclusion.map_or(Halt::Cancelled, Halt::Concluded)))
+    }
+}

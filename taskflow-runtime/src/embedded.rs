@@ -1,0 +1,154 @@
+//! The [`Backend`] that keeps its flows in this machine's state folder.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use serde_json::Value;
+use taskflow_core::flows::{self, Flow, FlowError};
+use taskflow_core::id::short;
+use taskflow_core::{Store, Tx};
+use taskflow_lobster::machine::{Answer, Release};
+
+use crate::backend::{Backend, Caller, Halt, Observer, Onward, Unattended};
+use crate::driver::{self, Patience};
+use crate::gates::{self, Gate, Ruling, Verdict};
+use crate::{Engine, Error, Launch, claims, inbox, presence, retry};
+
+const MOST_UNREAD_EVENTS: u32 = 1000;
+const LARGEST_EVENT: usize = 1 << 20;
+/// How long, and how often, `cancel` looks whether another process has stopped the flow.
+const CANCEL_PATIENCE: Duration = Duration::from_secs(5);
+const CANCEL_POLL: Duration = Duration::from_millis(5);
+
+#[async_trait]
+impl Backend for Engine {
+    fn engine(&self) -> &Engine {
+        self
+    }
+
+    async fn records(&self) -> Result<Store, Error> {
+        Ok(self.store.clone())
+    }
+
+    async fn start(&self, launch: Launch) -> Result<Onward, Error> {
+        let onward = Onward { flow_id: launch.facts.flow_id.clone(), follow: !launch.detached };
+        let me = if launch.detached { None } else { Some(self.process_name().await?) };
+        self.keep_compiled(&launch.definition);
+        self.store.write(move |tx| launch.record(tx, me.as_deref())).await?;
+        if !onward.follow {
+            self.wake_daemon();
+        }
+        Ok(onward)
+    }
+
+    async fn follow(&self, flow_id: &str, observer: Arc<dyn Observer>) -> Result<Halt, Error> {
+        driver::drive(self, flow_id, observer, Patience::Foreground).await
+    }
+
+    async fn decide(&self, verdict: Verdict, caller: Caller) -> Result<(Gate, Onward), Error> {
+        let decide = move |tx: &Tx| {
+            let find = || gates::find(tx, &verdict.gate)?.ok_or_else(|| Error::from(verdict.gate.unknown()));
+            let gate = find()?;
+            let ruling = if gate.is_overdue(tx.now()) { Ruling::EXPIRED } else { verdict.ruling(&gate)? };
+            gates::rule(tx, &gate.flow_id, &gate.key, &ruling)?;
+            Ok((gate.flow_id, find()?))
+        };
+        let (onward, gate) = self.nudge(caller, decide).await?;
+        if gate.ruling != Some(Ruling::EXPIRED) {
+            return Ok((gate, onward));
+        }
+        // No daemon was there to notice in time, so the flow ends now.
+        if onward.follow {
+            self.follow(&onward.flow_id, Arc::new(Unattended)).await?;
+        }
+        Err(gates::GateError::Closed(gate.into()).into())
+    }
+
+    async fn signal(&self, flow_id: &str, event: &str, data: Value, caller: Caller) -> Result<Onward, Error> {
+        if data.to_string().len() > LARGEST_EVENT {
+            return Err(Error::refused("an event's data is limited to 1 MiB; send a path or a URL instead"));
+        }
+        let (flow_id, topic) = (flow_id.to_owned(), inbox::event_topic(event));
+        let post = move |tx: &Tx| {
+            require_unfinished_workflow(tx, &flow_id)?;
+            if inbox::count(tx, &flow_id)? >= MOST_UNREAD_EVENTS {
+                let flow = short(&flow_id);
+                return Err(Error::refused(format_args!(
+                    "flow {flow} already holds {MOST_UNREAD_EVENTS} events that no step has waited for"
+                )));
+            }
+            inbox::post(tx, &flow_id, &topic, &Answer::Signalled(data))?;
+            Ok((flow_id, ()))
+        };
+        Ok(self.nudge(caller, post).await?.0)
+    }
+
+    async fn retry(&self, flow_id: &str, release: Release, caller: Caller) -> Result<Onward, Error> {
+        retry::retry(self, flow_id.to_owned(), release, caller).await
+    }
+
+    async fn cancel(&self, flow_id: &str) -> Result<Flow, Error> {
+        let id = flow_id.to_owned();
+        self.store.write(move |tx| request_cancel(tx, &id)).await?;
+        let give_up = Instant::now() + CANCEL_PATIENCE;
+        loop {
+            let id = flow_id.to_owned();
+            let read = move |tx: &Tx| Ok::<_, Error>((flows::get(tx, &id)?, claims::find(tx, &id)?));
+            let (flow, claim) = self.store.read(read).await?;
+            let Some(claim) = claim.filter(|_| Instant::now() < give_up) else { return Ok(flow) };
+            if let Some(driver) = claim.live_driver(&self.home) {
+                presence::wake(&self.home, driver, flow_id);
+                tokio::time::sleep(CANCEL_POLL).await;
+            } else {
+                self.follow(flow_id, Arc::new(Unattended)).await?;
+            }
+        }
+    }
+}
+
+impl Engine {
+    /// Commits `change`, which gives the flow that it names something to do, and finds it a driver.
+    pub(crate) async fn nudge<T: Send + 'static>(
+        &self,
+        caller: Caller,
+        change: impl FnOnce(&Tx) -> Result<(String, T), Error> + Send + 'static,
+    ) -> Result<(Onward, T), Error> {
+        let me = if caller == Caller::Stays { Some(self.process_name().await?) } else { None };
+        let home = self.home.clone();
+        let commit = move |tx: &Tx| {
+            let (flow_id, value) = change(tx)?;
+            let claim = claims::find(tx, &flow_id)?;
+            let driver = claim.as_ref().and_then(|claim| claim.live_driver(&home)).map(str::to_owned);
+            let follow = match me.filter(|_| claim.is_some_and(|claim| !claim.detached)) {
+                _ if driver.is_some() => false,
+                Some(me) => claims::take(tx, &home, &flow_id, &me)?,
+                None => claims::release(tx, &flow_id, Some(tx.now())).map(|()| false)?,
+            };
+            Ok::<_, Error>((Onward { flow_id, follow }, driver, value))
+        };
+        let (onward, driver, value) = self.store.write(commit).await?;
+        if !onward.follow {
+            presence::wake(&self.home, driver.as_deref().unwrap_or(presence::DAEMON), &onward.flow_id);
+        }
+        Ok((onward, value))
+    }
+}
+
+/// Asks for any flow to be cancelled. For a workflow's, its driver or else the daemon must then be woken.
+pub(crate) fn request_cancel(tx: &Tx, flow_id: &str) -> Result<Flow, Error> {
+    if claims::find(tx, flow_id)?.is_none() {
+        return Ok(flows::cancel(tx, flow_id)?);
+    }
+    gates::withdraw(tx, flow_id, None)?;
+    claims::make_due(tx, flow_id)?;
+    Ok(flows::request_cancel(tx, flow_id)?)
+}
+
+pub(crate) fn require_unfinished_workflow(tx: &Tx, flow_id: &str) -> Result<claims::Claim, Error> {
+    let flow = flows::get(tx, flow_id)?;
+    if flow.status.is_final() {
+        return Err(FlowError::Finished(flow.into()).into());
+    }
+    claims::find(tx, flow_id)?.ok_or_else(|| crate::journal::not_a_workflow(flow_id))
+}

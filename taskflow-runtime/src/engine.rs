@@ -1,0 +1,129 @@
+//! What one process has open of a state folder.
+
+use std::ops::Deref;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use taskflow_core::{Clock, Env, Masker, Schema, SecretRef, Store, SystemClock, flows};
+use taskflow_lobster::workflow::Source;
+use tokio::sync::{OnceCell, watch};
+use tokio_util::sync::CancellationToken;
+
+use crate::presence::{self, Bells, DAEMON, Presence};
+use crate::supervisor::Supervisor;
+use crate::{Config, Definition, Error, Home, journal};
+
+const SCHEMAS: &[Schema] = &[
+    flows::SCHEMA,
+    journal::SCHEMA,
+];
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Engine(Arc<Parts>);
+
+pub struct Parts {
+    pub home: Home,
+    pub config: Config,
+    pub store: Store,
+    pub env: Env,
+    pub clock: Arc<dyn Clock>,
+    pub(crate) supervisor: Supervisor,
+    pub(crate) bells: Arc<Bells>,
+    /// Once cancelled, drivers start no more work and leave their flows for the next process.
+    pub(crate) closing: CancellationToken,
+    presence: OnceCell<Presence>,
+    /// A flow that has just been started is driven without parsing its file again.
+    last_launched: Mutex<Option<Arc<Definition>>>,
+}
+
+impl Deref for Engine {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}
+
+impl Engine {
+    /// Opens the state folder that the environment names.
+    pub fn open() -> Result<Self, Error> {
+        let env = Env::default();
+        let home = Home::locate(&env)?;
+        let config = Config::load(&home.config())?;
+        Self::new(home, config, env, Arc::new(SystemClock))
+    }
+
+    pub fn new(home: Home, config: Config, env: Env, clock: Arc<dyn Clock>) -> Result<Self, Error> {
+        home.create()?;
+        Ok(Self(Arc::new(Parts {
+            store: Store::open(&home.database(), SCHEMAS, Arc::clone(&clock))?,
+            supervisor: Supervisor::new(home.run()),
+            home,
+            config,
+            env,
+            clock,
+            bells: Arc::default(),
+            closing: CancellationToken::new(),
+            presence: OnceCell::new(),
+            last_launched: Mutex::default(),
+        })))
+    }
+
+    /// Starts the process that supervises steps now, so that it loads while the caller prepares a run.
+    pub fn warm_up(&self) {
+        self.supervisor.warm_up();
+    }
+
+    /// Call this before the process exits.
+    pub fn close(&self) {
+        self.closing.cancel();
+        if let Some(presence) = self.presence.get() {
+            presence.withdraw();
+        }
+    }
+
+    /// Hides the configuration's secrets, and the values that `variables` have in `env`.
+    pub fn masker(&self, variables: &[String], env: &Env) -> Masker {
+        let declared = variables.iter().cloned().map(SecretRef::Env);
+        let mut masker = Masker::default();
+        for secret in declared.chain(self.config.secrets()) {
+            masker.add(&secret.read(env).unwrap_or_default());
+        }
+        masker
+    }
+
+    pub(crate) async fn presence(&self) -> Result<&Presence, Error> {
+        self.presence.get_or_try_init(async || Presence::announce(&self.home, Arc::clone(&self.bells))).await
+    }
+
+    /// The name under which other processes can find and wake this one, with [`presence`].
+    pub async fn process_name(&self) -> Result<String, Error> {
+        Ok(self.presence().await?.name.clone())
+    }
+
+    pub fn daemon_is_up(&self) -> bool {
+        presence::is_alive(&self.home, DAEMON)
+    }
+
+    /// Has the daemon, if one is running, look for new work. Call it after the commit that made some.
+    pub fn wake_daemon(&self) {
+        presence::wake(&self.home, DAEMON, "");
+    }
+
+    /// Changes whenever this process is woken.
+    pub fn wakeups(&self) -> watch::Receiver<()> {
+        self.bells.general()
+    }
+
+    pub(crate) fn keep_compiled(&self, definition: &Arc<Definition>) {
+        *self.last_launched.lock().unwrap_or_else(PoisonError::into_inner) = Some(Arc::clone(definition));
+    }
+
+    pub(crate) fn compile(&self, source: &Source) -> Result<Arc<Definition>, Error> {
+        let kept = self.last_launched.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        match kept.filter(|kept| kept.source == *source) {
+            Some(kept) => Ok(kept),
+            None => Definition::compile(source).map(Arc::new),
+        }
+    }
+}

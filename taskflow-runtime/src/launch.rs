@@ -1,0 +1,118 @@
+//! Starting a flow.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use taskflow_core::flows::{self, NewFlow};
+use taskflow_core::{Env, OneOrMany, Tx, id};
+use taskflow_lobster::document;
+use taskflow_lobster::machine::{self, Approvers, GateDefaults, Start};
+
+use crate::{Definition, Engine, Error, claims, definition, journal};
+
+/// The controller id of every flow that runs a workflow.
+pub const CONTROLLER: &str = "taskflow/workflow";
+
+/// What every part of the engine may know about a flow. It is fixed when the flow starts.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Facts {
+    pub flow_id: String,
+    /// The workflow's name.
+    pub name: String,
+    /// Its file. Empty for a bare pipeline.
+    pub file: PathBuf,
+    pub owner_key: String,
+    pub starter: String,
+    /// The variables listed under `secrets`, here or in a child.
+    pub secrets: Vec<String>,
+    /// A standing instruction to model steps.
+    pub instruction: Option<String>,
+    /// The failed flow whose finished steps this one reuses.
+    pub retry_of: Option<String>,
+}
+
+/// A flow that is ready to start. Whoever made it may adjust it first.
+#[derive(Debug, Clone)]
+pub struct Launch {
+    pub definition: Arc<Definition>,
+    pub facts: Facts,
+    pub start: Start,
+    /// For the daemon to run, and not the process that starts it.
+    pub detached: bool,
+}
+
+impl Launch {
+    /// A run of `definition` in `cwd`, with the args that its caller `passed`.
+    pub fn new(
+        engine: &Engine,
+        definition: Arc<Definition>,
+        passed: Map<String, Value>,
+        cwd: PathBuf,
+    ) -> Result<Self, Error> {
+        let Definition { source, workflow, .. } = &*definition;
+        let read = |path: &_| Some(document::read(path).ok()?.text);
+        let start = Start {
+            args: workflow.bind_passed(passed)?,
+            children: machine::known_children(&source.path, workflow, &definition::compiler(), &read),
+            gates: gate_defaults(&engine.env),
+            ..Start::new(engine.clock.now(), source.clone(), cwd)
+        };
+        let facts = Facts {
+            flow_id: id::new(),
+            name: definition.name(),
+            file: source.path.clone(),
+            owner_key: format!("workflow:{}", definition.name()),
+            starter: start.gates.starter.clone(),
+            secrets: secrets(&definition, &start)?,
+            ..Facts::default()
+        };
+        Ok(Self { definition, facts, start, detached: false })
+    }
+
+    /// Records the flow, for `driver` to run or else the daemon, which must then be woken.
+    pub fn record(&self, tx: &Tx, driver: Option<&str>) -> Result<(), Error> {
+        let Facts { flow_id, name, owner_key, .. } = &self.facts;
+        let new = NewFlow { flow_id: flow_id.clone(), owner_key: owner_key.clone(), ..NewFlow::new(CONTROLLER, name) };
+        flows::create(tx, new)?;
+        journal::open(tx, &self.facts, &self.start)?;
+        Ok(claims::open(tx, flow_id, driver)?)
+    }
+}
+
+fn secrets(definition: &Definition, start: &Start) -> Result<Vec<String>, Error> {
+    let sources = start.children.iter().map(|(path, text)| (path.clone(), Arc::clone(text)));
+    let children: Vec<_> = sources
+        .filter_map(|(path, text)| Definition::compile(&taskflow_lobster::workflow::Source { path, text }).ok())
+        .collect();
+    let mut names = Vec::new();
+    for definition in std::iter::once(definition).chain(&children) {
+        names.extend(definition.setting::<OneOrMany<String>>("secrets", &start.args)?.unwrap_or_default().0);
+    }
+    Ok(names)
+}
+
+fn gate_defaults(env: &Env) -> GateDefaults {
+    let setting = |name: &str| env.get(&format!("LOBSTER_{name}")).map(|value| value.trim().to_owned());
+    let is_yes = |value: String| matches!(&*value.to_lowercase(), "1" | "true" | "yes" | "y" | "on");
+    let initiated_by = setting("APPROVAL_INITIATED_BY");
+    GateDefaults {
+        starter: initiated_by.clone().unwrap_or_else(|| user(env)),
+        approvers: Approvers {
+            initiated_by,
+            required_approver: setting("APPROVAL_REQUIRED_APPROVER"),
+            require_different_approver: setting("APPROVAL_REQUIRE_DIFFERENT_APPROVER").is_some_and(is_yes),
+        },
+        envelope_bytes: setting("MAX_TOOL_ENVELOPE_BYTES")
+            .and_then(|bytes| bytes.parse().ok())
+            .filter(|&bytes| bytes >= 1024),
+    }
+}
+
+/// The account that this process runs under.
+pub fn user(env: &Env) -> String {
+    let name = env.get("USER").or_else(|| env.get("LOGNAME"));
+    name.unwrap_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()))
+}

@@ -1,0 +1,78 @@
+//! A `run` step.
+
+use taskflow_core::tasks::Task;
+use taskflow_core::{Failure, FailureKind};
+use taskflow_lobster::cost;
+use taskflow_lobster::expr::Output;
+use taskflow_lobster::machine::Outcome;
+use taskflow_lobster::shell::ShellCommand;
+use tokio_util::sync::CancellationToken;
+
+use super::Job;
+use crate::Engine;
+use crate::supervisor::{Ending, Finished, Process};
+
+pub(super) async fn perform(job: &Job, command: &ShellCommand) -> Result<Outcome, Failure> {
+    let supervisor = &job.engine.supervisor;
+    let adopted = match &job.recovering {
+        Some(boot) => supervisor.adopt(&job.task_id, boot, &job.stop).await,
+        None => Ok(None),
+    };
+    let finished = match adopted {
+        Ok(None) => supervisor.run(&job.task_id, process(job, command)?, &job.stop).await,
+        Ok(Some(finished)) => Ok(finished),
+        Err(error) => Err(error),
+    };
+    // The command may have run all the same, so only a person may have it run again.
+    outcome(job, finished.map_err(|error| Failure::blocked(format_args!("cannot supervise the command: {error}")))?)
+}
+
+fn process(job: &Job, command: &ShellCommand) -> Result<Process, Failure> {
+    let scope = &job.work.scope;
+    let invocation = command.render(scope)?.with_shell(job.env.get("LOBSTER_SHELL").as_deref());
+    let mut env = job.env.clone();
+    env.extend(invocation.env);
+    Ok(Process {
+        direct: invocation.direct,
+        stdin: job.work.stdin()?.text(scope)?,
+        timeout: job.work.timeout,
+        masker: job.masker.clone(),
+        log: Some(job.engine.home.log(&job.facts.flow_id, &job.task_id)),
+        ..Process::new(invocation.argv, env, &job.cwd, job.blobs.clone())
+    })
+}
+
+fn outcome(job: &Job, Finished { ending, stdout, stderr }: Finished) -> Result<Outcome, Failure> {
+    let kind = match ending {
+        Ending::Exited(0) => {
+            job.log(stderr);
+            let output = Output::printed(stdout, &job.blobs)?;
+            if let Some(json) = output.json() {
+                job.spend(cost::reported(&job.work.scope.read(json)?, &job.env));
+            }
+            return Ok(Outcome::Done(output));
+        }
+        Ending::Interrupted => return Ok(Outcome::Interrupted),
+        Ending::TimedOut(_) => FailureKind::TimedOut,
+        Ending::OutputLost(_) => FailureKind::Blocked,
+        _ => FailureKind::Permanent,
+    };
+    let message = format!("the command {ending}: {}", stderr.trim());
+    job.log(stderr);
+    Err(Failure::new(kind, message.trim_end_matches([':', ' '])))
+}
+
+/// Lets go of the tasks whose results have been committed.
+pub(crate) fn forget(engine: &Engine, task_ids: &[String]) {
+    task_ids.iter().for_each(|task_id| engine.supervisor.settle(task_id));
+}
+
+/// Kills whatever a dead driver left running for `task`.
+pub(crate) async fn stop_orphan(engine: &Engine, task: &Task) {
+    let stop = CancellationToken::new();
+    stop.cancel();
+    let boot = task.execution_owner.as_deref().unwrap_or_default();
+    if let Err(error) = engine.supervisor.adopt(&task.task_id, boot, &stop).await {
+        tracing::warn!(task = task.task_id, "cannot stop its command: {error}");
+    }
+}
