@@ -14,7 +14,9 @@ pub fn normalise(grammar: &clap::Command, mut words: Vec<OsString>) -> Vec<OsStr
         Some(name) if grammar.find_subcommand(name).is_some() => {}
         Some(_) => words.insert(1, "run".into()),
     }
-    if let Some(run) = grammar.find_subcommand("run").filter(|_| words.get(1).is_some_and(|word| word == "run")) {
+    if let Some(run) =
+        grammar.find_subcommand("run").filter(|_| words.get(1).is_some_and(|word| word == "run"))
+    {
         let arguments = words.split_off(2);
         words.extend(set_pipeline_apart(run, arguments));
     }
@@ -35,7 +37,9 @@ fn set_pipeline_apart(run: &clap::Command, arguments: Vec<OsString>) -> Vec<OsSt
                 flags.extend(rest.next());
             }
             Some(_) => flags.push(word),
-            None if pipeline.is_empty() && (text.starts_with('-') || names_a_file(&text)) => return arguments,
+            None if pipeline.is_empty() && (text.starts_with('-') || names_a_file(&text)) => {
+                return arguments;
+            }
             None => pipeline.push(word),
         }
     }

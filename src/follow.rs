@@ -47,8 +47,14 @@ impl<'a> Follower<'a> {
             }
         };
         let home = &self.backend.engine().home;
-        outcome::Outcome { home, flow_id: &flow_id, halt, printed: progress.finish(), pipeline: self.pipeline }
-            .print(self.mode)
+        outcome::Outcome {
+            home,
+            flow_id: &flow_id,
+            halt,
+            printed: progress.finish(),
+            pipeline: self.pipeline,
+        }
+        .print(self.mode)
     }
 
     async fn through_gates(&self, mut onward: Onward, progress: &Arc<Progress>) -> Result<Halt> {

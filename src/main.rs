@@ -28,7 +28,8 @@ fn main() -> ExitCode {
 }
 
 fn execute(command: Command) -> anyhow::Result<ExitCode> {
-    let mut builder = if command.is_daemon() { Builder::new_multi_thread() } else { Builder::new_current_thread() };
+    let mut builder =
+        if command.is_daemon() { Builder::new_multi_thread() } else { Builder::new_current_thread() };
     let runtime = builder.enable_all().build()?;
     let outcome = runtime.block_on(command.run());
     // A read of the terminal cannot be interrupted, and must not hold up the exit.

@@ -33,34 +33,56 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         if args.json {
             terminal::print_json(&gate.summary())?;
         } else {
-            terminal::print(format_args!("{}\n\n{} ({})", prompt::content(engine, &gate), gate.prompt(), gate.status()))?;
+            terminal::print(format_args!(
+                "{}\n\n{} ({})",
+                prompt::content(engine, &gate),
+                gate.prompt(),
+                gate.status()
+            ))?;
         }
         return Ok(ExitCode::SUCCESS);
     }
 
     let decided = args.decided;
-    let gates = records.read(move |tx| if decided { gates::closed(tx, MOST_DECIDED) } else { gates::pending(tx) }).await?;
+    let gates = records
+        .read(move |tx| if decided { gates::closed(tx, MOST_DECIDED) } else { gates::pending(tx) })
+        .await?;
     let now = engine.clock.now();
     let named = |gate: &Gate| [gate.approval_id.clone(), gate.workflow.clone(), short(&gate.flow_id).into()];
     if args.json {
         terminal::print_json(&json!({"approvals": gates.iter().map(Gate::summary).collect::<Vec<_>>()}))?;
     } else if gates.is_empty() {
-        terminal::note(if decided { "No gate has been decided yet." } else { "Nothing is waiting for approval." });
+        terminal::note(if decided {
+            "No gate has been decided yet."
+        } else {
+            "Nothing is waiting for approval."
+        });
     } else if decided {
         let row = |gate: &Gate| {
-            let (by, comment) = gate.ruling.clone().map_or((None, None), |ruling| (ruling.by, ruling.comment));
+            let (by, comment) =
+                gate.ruling.clone().map_or((None, None), |ruling| (ruling.by, ruling.comment));
             let when = gate.closed_at.map(|closed| time::relative(closed, now));
             let rest = [Some(gate.status().into()), when, by, comment].map(Option::unwrap_or_default);
             named(gate).into_iter().chain(rest)
         };
-        table::print(&["ID", "WORKFLOW", "FLOW", "DECISION", "WHEN", "BY", "COMMENT"], gates.iter().map(row))?;
+        table::print(
+            &["ID", "WORKFLOW", "FLOW", "DECISION", "WHEN", "BY", "COMMENT"],
+            gates.iter().map(row),
+        )?;
     } else {
         let row = |gate: &Gate| {
-            let expires = gate.request.expires_at.map(|expiry| time::relative(expiry, now)).unwrap_or_default();
-            named(gate).into_iter().chain([time::relative(gate.opened_at, now), expires, gate.prompt().into()])
+            let expires =
+                gate.request.expires_at.map(|expiry| time::relative(expiry, now)).unwrap_or_default();
+            named(gate).into_iter().chain([
+                time::relative(gate.opened_at, now),
+                expires,
+                gate.prompt().into(),
+            ])
         };
         table::print(&["ID", "WORKFLOW", "FLOW", "ASKED", "EXPIRES", "QUESTION"], gates.iter().map(row))?;
-        terminal::note("Read one with `taskflow approvals ID`, then `taskflow approve ID` or `taskflow reject ID`.");
+        terminal::note(
+            "Read one with `taskflow approvals ID`, then `taskflow approve ID` or `taskflow reject ID`.",
+        );
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -45,8 +45,12 @@ impl Audience {
 /// `TASKFLOW_LOG` takes a level, or a list such as `taskflow_runtime=debug,warn`.
 pub fn start_logging(daemon: bool) {
     let usual = if daemon { "taskflow=info,warn" } else { "warn" };
-    let filter: Targets = std::env::var("TASKFLOW_LOG").as_deref().unwrap_or(usual).parse().unwrap_or_default();
-    let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(io::stderr).log_internal_errors(false);
+    let filter: Targets =
+        std::env::var("TASKFLOW_LOG").as_deref().unwrap_or(usual).parse().unwrap_or_default();
+    let lines = tracing_subscriber::fmt::layer()
+        .with_target(false)
+        .with_writer(io::stderr)
+        .log_internal_errors(false);
     tracing_subscriber::registry().with(lines).with(filter).init();
 }
 
@@ -77,7 +81,8 @@ pub fn report(mode: Mode, error: &anyhow::Error) -> ExitCode {
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
         return ExitCode::FAILURE;
     }
-    let typed = error.downcast_ref::<Fault>().cloned().or_else(|| error.downcast_ref::<Error>().map(Fault::from));
+    let typed =
+        error.downcast_ref::<Fault>().cloned().or_else(|| error.downcast_ref::<Error>().map(Fault::from));
     let fault = typed.unwrap_or_else(|| Fault::runtime(format_args!("{error:#}")));
     let code = fault.exit_code();
     match mode {

@@ -62,12 +62,18 @@ fn next_step(flow: &str, halt: &Halt, pipeline: bool) -> Option<String> {
         Halt::Concluded(Conclusion::Declined { decision: Decision::Expired, .. }) => {
             format!("The gate expired unanswered, so flow {flow} has ended.")
         }
-        Halt::Concluded(Conclusion::Declined { .. }) | Halt::Cancelled => format!("Flow {flow} is cancelled."),
+        Halt::Concluded(Conclusion::Declined { .. }) | Halt::Cancelled => {
+            format!("Flow {flow} is cancelled.")
+        }
         Halt::Asking(gate) => how_to_answer(gate),
         Halt::Blocked { .. } => {
-            format!("Run the step again: taskflow flow retry {flow}\nOr go on without it: taskflow flow retry {flow} --skip")
+            format!(
+                "Run the step again: taskflow flow retry {flow}\nOr go on without it: taskflow flow retry {flow} --skip"
+            )
         }
-        Halt::Listening(event) => format!("Waiting for an event. Send it: taskflow flow signal {flow} {}", inert(event)),
+        Halt::Listening(event) => {
+            format!("Waiting for an event. Send it: taskflow flow signal {flow} {}", inert(event))
+        }
         Halt::Elsewhere => format!("The daemon goes on with it: taskflow flow show {flow}"),
     })
 }
@@ -79,5 +85,7 @@ fn how_to_answer(gate: &Gate) -> String {
         "approval" => format!("Approve: taskflow approve {id}{by}"),
         _ => format!("Answer:  taskflow resume --id {id} --response-json JSON"),
     };
-    format!("Paused: {prompt}\n  Read:    taskflow approvals {id}\n  {accept}\n  Reject:  taskflow reject {id}")
+    format!(
+        "Paused: {prompt}\n  Read:    taskflow approvals {id}\n  {accept}\n  Reject:  taskflow reject {id}"
+    )
 }

@@ -46,7 +46,8 @@ impl Progress {
     fn spin(&self, step: &str) {
         let start = || {
             let look = ProgressStyle::with_template("{spinner:.cyan} {msg} {elapsed:.dim}");
-            let spinner = ProgressBar::new_spinner().with_style(look.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+            let spinner = ProgressBar::new_spinner()
+                .with_style(look.unwrap_or_else(|_| ProgressStyle::default_spinner()));
             spinner.enable_steady_tick(SPINNER_TICK);
             spinner
         };
@@ -67,15 +68,20 @@ impl Progress {
 impl Observer for Progress {
     fn observe(&self, happening: Happening) {
         match &happening {
-            Happening::Started { step, .. } if self.shows_steps && io::stderr().is_terminal() => self.spin(step),
+            Happening::Started { step, .. } if self.shows_steps && io::stderr().is_terminal() => {
+                self.spin(step);
+            }
             Happening::Finished { step, status, elapsed, summary, .. } if self.shows_steps => {
-                let is_far_in_loop = step.split('/').any(|part| part.parse().is_ok_and(|n: usize| n >= LOOP_ITEMS_SHOWN));
+                let is_far_in_loop =
+                    step.split('/').any(|part| part.parse().is_ok_and(|n: usize| n >= LOOP_ITEMS_SHOWN));
                 if *status != TaskStatus::Succeeded || !is_far_in_loop {
                     self.above_spinner(|| note(line(step, *status, *elapsed, summary.as_deref())));
                 }
             }
             Happening::Warned(warning) => {
-                self.above_spinner(|| note(format_args!("{} {}", style("warning:").for_stderr().yellow(), inert(warning))));
+                self.above_spinner(|| {
+                    note(format_args!("{} {}", style("warning:").for_stderr().yellow(), inert(warning)));
+                });
             }
             Happening::Printed(text) if self.mode == Mode::Human => {
                 self.above_spinner(|| drop(print(text.strip_suffix('\n').unwrap_or(text))));
@@ -92,7 +98,8 @@ fn line(step: &str, status: TaskStatus, elapsed: Duration, summary: Option<&str>
         TaskStatus::Cancelled => style("-").dim(),
         _ => style("✗").red(),
     };
-    let took = if elapsed.as_secs() == 0 { format!("{}ms", elapsed.as_millis()) } else { format!("{elapsed:.1?}") };
+    let took =
+        if elapsed.as_secs() == 0 { format!("{}ms", elapsed.as_millis()) } else { format!("{elapsed:.1?}") };
     let detail = summary.map_or_else(|| took.clone(), |summary| format!("{}, {took}", inert(summary)));
     format!("{} {:<12} {}", mark.for_stderr(), inert(step), style(detail).for_stderr().dim())
 }

@@ -20,7 +20,14 @@ pub fn content(engine: &Engine, gate: &Gate) -> String {
     let scope = Scope::default().with_blobs(engine.home.blobs(&gate.flow_id));
     inert(&match &gate.request.question {
         Question::Approval { preview: Some(preview), .. } => preview.clone(),
-        _ => gate.request.content.value(&scope).ok().flatten().map(|value| format!("{value:#}")).unwrap_or_default(),
+        _ => gate
+            .request
+            .content
+            .value(&scope)
+            .ok()
+            .flatten()
+            .map(|value| format!("{value:#}"))
+            .unwrap_or_default(),
     })
 }
 
@@ -33,7 +40,8 @@ pub fn show(engine: &Engine, gate: &Gate) {
 
 /// `None` leaves the gate open: the input ended, or `LOBSTER_APPROVAL_INPUT_TIMEOUT_MS` passed.
 pub async fn ask(engine: &Engine, gate: &Gate) -> Option<Intent> {
-    let limit = engine.env.get("LOBSTER_APPROVAL_INPUT_TIMEOUT_MS").and_then(|limit| limit.trim().parse().ok());
+    let limit =
+        engine.env.get("LOBSTER_APPROVAL_INPUT_TIMEOUT_MS").and_then(|limit| limit.trim().parse().ok());
     let limit = limit.filter(|&limit| limit > 0).map_or(Duration::MAX, Duration::from_millis);
     let wants_input = matches!(gate.request.question, Question::Input { .. });
     loop {

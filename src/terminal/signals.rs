@@ -14,13 +14,21 @@ pub struct Signal(SignalKind);
 
 impl Signals {
     pub fn listen() -> io::Result<Self> {
-        let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()];
-        kinds.into_iter().map(|kind| Ok((Signal(kind), unix::signal(kind)?))).collect::<io::Result<_>>().map(Self)
+        let kinds =
+            [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()];
+        kinds
+            .into_iter()
+            .map(|kind| Ok((Signal(kind), unix::signal(kind)?)))
+            .collect::<io::Result<_>>()
+            .map(Self)
     }
 
     pub async fn next(&mut self) -> Signal {
         poll_fn(|context| {
-            let mut arrived = self.0.iter_mut().filter_map(|(signal, stream)| stream.poll_recv(context).is_ready().then_some(*signal));
+            let mut arrived = self
+                .0
+                .iter_mut()
+                .filter_map(|(signal, stream)| stream.poll_recv(context).is_ready().then_some(*signal));
             arrived.next().map_or(Poll::Pending, Poll::Ready)
         })
         .await

@@ -7,7 +7,10 @@ use comfy_table::{Attribute, Cell, ContentArrangement, Row, Table, presets};
 use super::inert;
 
 /// One line a row. On a terminal, what does not fit is cut short.
-pub fn print(header: &[&str], rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -> io::Result<()> {
+pub fn print(
+    header: &[&str],
+    rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
+) -> io::Result<()> {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
     table.set_header(header.iter().map(|title| Cell::new(title).add_attribute(Attribute::Dim)));

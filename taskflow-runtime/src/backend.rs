@@ -63,7 +63,10 @@ pub enum Halt {
     Concluded(Conclusion),
     Cancelled,
     Asking(Box<Gate>),
-    Blocked { step: String, reason: String },
+    Blocked {
+        step: String,
+        reason: String,
+    },
     /// Parked on this event.
     Listening(String),
     /// In the hands of the daemon or of another process.
@@ -78,8 +81,17 @@ pub trait Observer: Send + Sync {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Happening {
     /// `kind` is `shell`, `pipeline` or the key of an added action.
-    Started { step: String, kind: &'static str },
-    Finished { step: String, kind: &'static str, status: TaskStatus, elapsed: Duration, summary: Option<String> },
+    Started {
+        step: String,
+        kind: &'static str,
+    },
+    Finished {
+        step: String,
+        kind: &'static str,
+        status: TaskStatus,
+        elapsed: Duration,
+        summary: Option<String>,
+    },
     Warned(String),
     /// Text for the standard output of whoever is watching.
     Printed(String),

@@ -23,12 +23,14 @@ impl Claim {
 
 /// `None` for a flow that has ended or runs no workflow.
 pub fn find(tx: &Tx, flow_id: &str) -> Result<Option<Claim>, StoreError> {
-    let row = tx.one("SELECT driver, detached FROM claims WHERE flow_id = ?", [flow_id], |row| row.try_into())?;
+    let row =
+        tx.one("SELECT driver, detached FROM claims WHERE flow_id = ?", [flow_id], |row| row.try_into())?;
     Ok(row.map(|(driver, detached)| Claim { driver, detached }))
 }
 
 pub(crate) fn open(tx: &Tx, flow_id: &str, driver: Option<&str>) -> Result<(), StoreError> {
-    tx.run("INSERT INTO claims VALUES (?1, ?2, ?2 IS NULL, ?3)", params![flow_id, driver, Millis(tx.now())]).map(drop)
+    tx.run("INSERT INTO claims VALUES (?1, ?2, ?2 IS NULL, ?3)", params![flow_id, driver, Millis(tx.now())])
+        .map(drop)
 }
 
 /// Claims the flow for `me`, unless another process that is alive has it.

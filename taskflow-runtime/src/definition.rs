@@ -20,13 +20,12 @@ pub const PREFLIGHT_STEP: &str = "(preflight)";
 const PIPELINE_STEP: &str = "pipeline";
 
 pub static DIALECT: LazyLock<Dialect> = LazyLock::new(|| Dialect {
-    actions: vec![
-    ],
-    top_level: vec![
-        AddedKey::of::<OneOrMany<String>>("secrets", "Environment variables whose values are never shown."),
-    ],
-    gate: vec![
-    ],
+    actions: vec![],
+    top_level: vec![AddedKey::of::<OneOrMany<String>>(
+        "secrets",
+        "Environment variables whose values are never shown.",
+    )],
+    gate: vec![],
 });
 
 #[derive(Debug, Clone)]
@@ -51,7 +50,7 @@ impl Definition {
     /// Depends on nothing but `source`, so that a stored flow compiles alike in any process.
     pub fn compile(source: &Source) -> Result<Self, Error> {
         if source.path.as_os_str().is_empty() {
-            let action = Action::Pipeline(PipelineTemplate::command_line(&source.text)?);
+            let action = Action::Pipeline(PipelineTemplate::parse(&source.text)?);
             let step = Arc::new(Step { id: PIPELINE_STEP.into(), action, ..Step::default() });
             let workflow = Arc::new(Workflow { steps: vec![step], ..Workflow::default() });
             return Ok(Self { source: source.clone(), workflow, warnings: Vec::new() });
@@ -77,7 +76,9 @@ impl Definition {
         let Some(added) = self.workflow.added(key) else { return Ok(None) };
         let value = added.body.render(&Scope::new(args.clone()));
         let typed = value.and_then(|value| Ok(serde_json::from_value(value)?));
-        typed.map_err(|problem| Error::refused(format_args!("{}: `{key}`: {problem}", self.source.path.display())))
+        typed.map_err(|problem| {
+            Error::refused(format_args!("{}: `{key}`: {problem}", self.source.path.display()))
+        })
     }
 }
 

@@ -12,10 +12,7 @@ use crate::presence::{self, Bells, DAEMON, Presence};
 use crate::supervisor::Supervisor;
 use crate::{Config, Definition, Error, Home, journal};
 
-const SCHEMAS: &[Schema] = &[
-    flows::SCHEMA,
-    journal::SCHEMA,
-];
+const SCHEMAS: &[Schema] = &[flows::SCHEMA, journal::SCHEMA];
 
 /// Cheap to clone.
 #[derive(Clone)]

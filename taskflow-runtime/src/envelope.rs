@@ -178,7 +178,8 @@ impl Envelope {
 
     fn new(standing: Result<Standing, Fault>) -> Self {
         let ok = standing.is_ok();
-        let body = standing.map_or_else(|error| Body::Fault { error }, |standing| Body::Standing(standing.into()));
+        let body =
+            standing.map_or_else(|error| Body::Fault { error }, |standing| Body::Standing(standing.into()));
         Self { protocol_version: PROTOCOL_VERSION, ok, body, flow_id: None }
     }
 
@@ -212,7 +213,9 @@ impl Standing {
 impl ItemList {
     pub fn is_empty(&self) -> bool {
         let is_small = matches!(&self.result, Datum::Absent | Datum::Json(Text::Inline(_)));
-        self.printed.is_empty() && is_small && self.result.items(&self.scope).is_ok_and(|items| items.is_empty())
+        self.printed.is_empty()
+            && is_small
+            && self.result.items(&self.scope).is_ok_and(|items| items.is_empty())
     }
 }
 

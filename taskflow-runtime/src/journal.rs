@@ -35,13 +35,15 @@ pub(crate) fn append(tx: &Tx, flow_id: &str, event: &Event) -> Result<(), StoreE
 
 /// `None` for a flow that runs no workflow.
 pub fn facts(tx: &Tx, flow_id: &str) -> Result<Option<Facts>, StoreError> {
-    let facts = tx.one("SELECT facts_json FROM workflow_runs WHERE flow_id = ?", [flow_id], |row| row.get(0))?;
+    let facts =
+        tx.one("SELECT facts_json FROM workflow_runs WHERE flow_id = ?", [flow_id], |row| row.get(0))?;
     Ok(facts.map(|Json(facts)| facts))
 }
 
 pub fn read(tx: &Tx, flow_id: &str) -> Result<History, Error> {
     let sql = "SELECT facts_json, start_json FROM workflow_runs WHERE flow_id = ?";
-    let (Json(facts), Json(start)) = tx.one(sql, [flow_id], |row| row.try_into())?.ok_or_else(|| not_a_workflow(flow_id))?;
+    let (Json(facts), Json(start)) =
+        tx.one(sql, [flow_id], |row| row.try_into())?.ok_or_else(|| not_a_workflow(flow_id))?;
     let sql = "SELECT event_json FROM journal WHERE flow_id = ? ORDER BY seq";
     let events = tx.all(sql, [flow_id], |row| row.get(0).map(|Json(event)| event))?;
     Ok(History { facts, start, events })
@@ -53,5 +55,8 @@ pub fn retried_as(tx: &Tx, flow_id: &str) -> Result<Option<String>, StoreError> 
 }
 
 pub(crate) fn not_a_workflow(flow_id: &str) -> Error {
-    Error::refused(format_args!("flow {} runs no workflow; only its own controller can move it", short(flow_id)))
+    Error::refused(format_args!(
+        "flow {} runs no workflow; only its own controller can move it",
+        short(flow_id)
+    ))
 }

@@ -75,7 +75,11 @@ impl Launch {
     /// Records the flow, for `driver` to run or else the daemon, which must then be woken.
     pub fn record(&self, tx: &Tx, driver: Option<&str>) -> Result<(), Error> {
         let Facts { flow_id, name, owner_key, .. } = &self.facts;
-        let new = NewFlow { flow_id: flow_id.clone(), owner_key: owner_key.clone(), ..NewFlow::new(CONTROLLER, name) };
+        let new = NewFlow {
+            flow_id: flow_id.clone(),
+            owner_key: owner_key.clone(),
+            ..NewFlow::new(CONTROLLER, name)
+        };
         flows::create(tx, new)?;
         journal::open(tx, &self.facts, &self.start)?;
         Ok(claims::open(tx, flow_id, driver)?)
@@ -85,7 +89,9 @@ impl Launch {
 fn secrets(definition: &Definition, start: &Start) -> Result<Vec<String>, Error> {
     let sources = start.children.iter().map(|(path, text)| (path.clone(), Arc::clone(text)));
     let children: Vec<_> = sources
-        .filter_map(|(path, text)| Definition::compile(&taskflow_lobster::workflow::Source { path, text }).ok())
+        .filter_map(|(path, text)| {
+            Definition::compile(&taskflow_lobster::workflow::Source { path, text }).ok()
+        })
         .collect();
     let mut names = Vec::new();
     for definition in std::iter::once(definition).chain(&children) {

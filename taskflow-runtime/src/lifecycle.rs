@@ -29,7 +29,12 @@ impl Lifecycle<'_> {
     }
 
     /// `conclusion` is `None` for a flow that was cancelled.
-    pub fn ended(&self, flow: &Flow, conclusion: Option<&Conclusion>, progress: &Progress) -> Result<(), Error> {
+    pub fn ended(
+        &self,
+        flow: &Flow,
+        conclusion: Option<&Conclusion>,
+        progress: &Progress,
+    ) -> Result<(), Error> {
         Ok(())
     }
 }

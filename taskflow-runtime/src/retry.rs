@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
 
+use taskflow_core::Tx;
 use taskflow_core::flows::{self, FlowStatus};
 use taskflow_core::id::{self, short};
-use taskflow_core::Tx;
 use taskflow_lobster::machine::{Answer, Conclusion, Effect, Need, Release, Request, Start};
 
 use crate::backend::{Backend, Caller, Onward};
@@ -15,17 +15,27 @@ use crate::embedded::require_unfinished_workflow;
 use crate::journal::{self, History};
 use crate::{Definition, Engine, Error, Facts, Launch, claims, inbox};
 
-pub(crate) async fn retry(engine: &Engine, flow_id: String, release: Release, caller: Caller) -> Result<Onward, Error> {
+pub(crate) async fn retry(
+    engine: &Engine,
+    flow_id: String,
+    release: Release,
+    caller: Caller,
+) -> Result<Onward, Error> {
     let id = flow_id.clone();
-    let read = move |tx: &Tx| Ok::<_, Error>((flows::get(tx, &id)?, journal::read(tx, &id)?, journal::retried_as(tx, &id)?));
+    let read = move |tx: &Tx| {
+        Ok::<_, Error>((flows::get(tx, &id)?, journal::read(tx, &id)?, journal::retried_as(tx, &id)?))
+    };
     let (flow, history, retried_as) = engine.store.read(read).await?;
     if let Some(successor) = retried_as {
         let (flow, successor) = (short(&flow_id), short(&successor));
-        return Err(Error::refused(format_args!("flow {flow} was already retried, as flow {successor}; look at that one")));
+        return Err(Error::refused(format_args!(
+            "flow {flow} was already retried, as flow {successor}; look at that one"
+        )));
     }
     let definition = engine.compile(&history.start.source)?;
     if flow.status == FlowStatus::Failed {
-        let launch = Launch { detached: caller == Caller::Leaves, ..successor(engine, history, definition, release) };
+        let launch =
+            Launch { detached: caller == Caller::Leaves, ..successor(engine, history, definition, release) };
         let (old, new) = (engine.home.blobs(&flow_id), engine.home.blobs(&launch.facts.flow_id));
         share_files(old.folder(), new.folder()).map_err(Error::io("link to", old.folder()))?;
         return engine.start(launch).await;
@@ -40,7 +50,9 @@ pub(crate) async fn retry(engine: &Engine, flow_id: String, release: Release, ca
         let claim = require_unfinished_workflow(tx, &flow_id)?;
         if holds.is_empty() && claim.live_driver(&here.home).is_some() {
             let flow = short(&flow_id);
-            return Err(Error::refused(format_args!("flow {flow} is under way in another process, and needs no retry")));
+            return Err(Error::refused(format_args!(
+                "flow {flow} is under way in another process, and needs no retry"
+            )));
         }
         for key in &holds {
             inbox::post(tx, &flow_id, key, &Answer::Released(release))?;
@@ -55,13 +67,16 @@ pub(crate) async fn retry(engine: &Engine, flow_id: String, release: Release, ca
 
 /// A new flow that does only what the failed one left undone.
 pub fn successor(engine: &Engine, failed: History, definition: Arc<Definition>, release: Release) -> Launch {
-    let facts = Facts { flow_id: id::new(), retry_of: Some(failed.facts.flow_id.clone()), ..failed.facts.clone() };
+    let facts =
+        Facts { flow_id: id::new(), retry_of: Some(failed.facts.flow_id.clone()), ..failed.facts.clone() };
     let start = failed.start.clone();
     let (machine, effects) = failed.replay(&definition);
     let mut reuse = machine.progress();
     // The world may have changed since, and the checks are cheap.
     reuse.finished.remove(PREFLIGHT_STEP);
-    if let (Release::Skip, Some(Effect::Conclude(Conclusion::Failed { step, .. }))) = (release, effects.last()) {
+    if let (Release::Skip, Some(Effect::Conclude(Conclusion::Failed { step, .. }))) =
+        (release, effects.last())
+    {
         reuse.waived.insert(step.clone());
     }
     Launch { definition, facts, start: Start { at: engine.clock.now(), reuse, ..start }, detached: false }

@@ -101,11 +101,19 @@ fn the_daemon_continues_its_own_run_after_a_restart_and_an_approval() {
     let sandbox = Sandbox::new().file("brief.lobster", DOCUMENTED_PATTERN);
     let daemon = sandbox.serve("");
     assert_eq!(sandbox.json("run brief.lobster --detach --json")["status"], "waiting");
-    let id = eventually("the gate", || sandbox.json("approvals --json")["approvals"][0]["approvalId"].as_str().map(String::from));
+    let id = eventually("the gate", || {
+        sandbox.json("approvals --json")["approvals"][0]["approvalId"].as_str().map(String::from)
+    });
     daemon.stop(Signal::TERM).ok();
 
     let _daemon = sandbox.serve("");
     sandbox.run(&format!("approve {id}")).ok().says("The daemon goes on");
     eventually("delivery", || (!sandbox.read("sent.json").is_empty()).then_some(()));
     assert_eq!(sandbox.read("ran.log"), format!("{BEFORE_THE_GATE}deliver\n"));
+}
+
+#[test]
+fn a_mistake_in_the_configuration_is_named_with_its_line() {
+    let sandbox = Sandbox::new().config("[daemon]\nmax_flowz = 3");
+    sandbox.run("approvals").exits(1).says("config.toml: line 2").says("max_flows");
 }

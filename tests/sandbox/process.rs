@@ -80,7 +80,10 @@ impl Running {
     #[track_caller]
     pub fn wait_for_log(&self, text: &str) -> String {
         let log = self.stderr.until(|log| log.contains(text));
-        log.lines().find(|line| line.contains(text)).unwrap_or_else(|| panic!("no `{text}` in:\n{log}")).into()
+        log.lines()
+            .find(|line| line.contains(text))
+            .unwrap_or_else(|| panic!("no `{text}` in:\n{log}"))
+            .into()
     }
 
     pub fn signal(&self, signal: Signal) {

@@ -30,7 +30,9 @@ impl Datum {
         let (Items::String(text) | Items::Json(text)) = self.items(scope)? else { return Ok(None) };
         let mut digest = DigestWriter::default();
         match JsonText::parse(&text) {
-            Ok(json) if let Some(string) = json.as_string() => serde_json::to_writer(&mut digest, string.trim())?,
+            Ok(json) if let Some(string) = json.as_string() => {
+                serde_json::to_writer(&mut digest, string.trim())?;
+            }
             Ok(json) => serde_json::to_writer(&mut digest, &json)?,
             Err(_) => serde_json::to_writer(&mut digest, text.trim())?,
         }

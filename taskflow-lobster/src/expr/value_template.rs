@@ -19,7 +19,7 @@ impl ValueTemplate {
         while let Some(value) = unvisited.pop() {
             match value {
                 Value::String(text) => {
-                    found.extend(Reference::find_all(text).map(|(reference, _)| reference))
+                    found.extend(Reference::find_all(text).map(|(reference, _)| reference));
                 }
                 Value::Array(items) => unvisited.extend(items),
                 Value::Object(fields) => unvisited.extend(fields.values()),

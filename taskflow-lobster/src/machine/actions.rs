@@ -24,7 +24,9 @@ impl Run {
     ) -> Flow<StepResult> {
         let limit = step.timeout;
         let output = match &step.action {
-            Action::Shell(_) | Action::Pipeline(_) | Action::Added(_) => self.perform(site, step, scope).await,
+            Action::Shell(_) | Action::Pipeline(_) | Action::Added(_) => {
+                self.perform(site, step, scope).await
+            }
             Action::PassThrough => self.evaluate(site, scope, Subject::Stdin(step.stdin.clone())).await,
             Action::Child(child) => self.within(site, limit, self.child(site, child, scope)).await,
             Action::ForEach(each) => self.within(site, limit, self.for_each(site, each, scope)).await,

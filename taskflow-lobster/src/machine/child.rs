@@ -55,7 +55,8 @@ impl Run {
             return Err(refuse(&format!("child workflows nest more than {DEEPEST} deep")));
         }
         let text = self.text_of(site, &file).await?.map_err(|problem| refuse(&problem))?;
-        let workflow = (self.compiler)(&Source { path: file.clone(), text }).map_err(|problem| refuse(&problem))?;
+        let workflow =
+            (self.compiler)(&Source { path: file.clone(), text }).map_err(|problem| refuse(&problem))?;
         let args = workflow.bind_as_child(args).map_err(|problem| refuse(&problem.to_string()))?;
 
         let (caller, base) = (Some(Arc::clone(&site.frame)), site.frame.base.clone());

@@ -55,7 +55,8 @@ pub struct GateRequest {
 
 impl From<Question> for GateRequest {
     fn from(question: Question) -> Self {
-        let (Question::Approval { items: content, .. } | Question::Input { subject: content, .. }) = &question;
+        let (Question::Approval { items: content, .. } | Question::Input { subject: content, .. }) =
+            &question;
         Self {
             content: content.clone(),
             question,
@@ -103,7 +104,10 @@ impl Approvers {
             }
             (Some(approver), _)
                 if self.require_different_approver
-                    && self.initiated_by.as_ref().is_some_and(|name| name.trim().eq_ignore_ascii_case(approver)) =>
+                    && self
+                        .initiated_by
+                        .as_ref()
+                        .is_some_and(|name| name.trim().eq_ignore_ascii_case(approver)) =>
             {
                 Err(Refusal::Initiator(approver.into()))
             }

@@ -54,13 +54,21 @@ impl Run {
     }
 
     /// Runs the body for one item, and gives its row of the loop's result.
-    async fn item(&self, site: &Site, each: &ForEach, outer: &Scope, index: usize, item: &Output) -> Flow<Shape> {
+    async fn item(
+        &self,
+        site: &Site,
+        each: &ForEach,
+        outer: &Scope,
+        index: usize,
+        item: &Output,
+    ) -> Flow<Shape> {
         let mut scope = outer.nested();
         scope.record(&each.item_var, item.clone().into());
         scope.record(&each.index_var, Output::Json(index.to_string().into()).into());
         self.sequence(&site.item(index), &each.steps, &mut scope).await?;
 
-        let names = [&each.item_var, &each.index_var].into_iter().chain(each.steps.iter().map(|step| &step.id));
+        let names =
+            [&each.item_var, &each.index_var].into_iter().chain(each.steps.iter().map(|step| &step.id));
         let cells = names.filter_map(|name| Some((name.clone(), Shape::Value(cell(scope.result(name)?)))));
         Ok(Shape::Object(cells.collect()))
     }

@@ -75,8 +75,9 @@ impl Mailbox {
 
     fn open(&self, step: &str, purpose: &str, need: Need) -> Key {
         let mut inner = self.lock();
-        let stem = format!("{step}#{purpose}");
-        let key = format!("{stem}{}", inner.counts.entry(stem.clone()).and_modify(|n| *n += 1).or_insert(1));
+        let prefix = format!("{step}#{purpose}");
+        let key =
+            format!("{prefix}{}", inner.counts.entry(prefix.clone()).and_modify(|n| *n += 1).or_insert(1));
         inner.effects.push(Effect::Request(Request { key: key.clone(), step: step.to_owned(), need }));
         key
     }

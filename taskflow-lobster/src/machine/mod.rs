@@ -50,7 +50,8 @@ impl Machine {
     pub fn start(start: Start, workflow: Arc<Workflow>, compiler: Compiler) -> (Self, Vec<Effect>) {
         let run = Arc::new(Run::new(start, compiler));
         let interpreter = Arc::clone(&run);
-        let mut machine = Self { run, rest: Some(Box::pin(async move { interpreter.conclude(workflow).await })) };
+        let mut machine =
+            Self { run, rest: Some(Box::pin(async move { interpreter.conclude(workflow).await })) };
         let effects = machine.advance();
         (machine, effects)
     }

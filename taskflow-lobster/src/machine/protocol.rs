@@ -109,7 +109,7 @@ pub struct Event {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Answer {
-    Performed(Report),
+    Performed(Box<Report>),
     Evaluated(Result<Value, String>),
     Loaded(Result<Arc<str>, String>),
     Decided(Decision),
@@ -133,7 +133,13 @@ pub enum Conclusion {
     Succeeded(Datum),
     /// A step found nothing new, so the rest did not run.
     NothingNew,
-    Failed { step: String, failure: Failure },
+    Failed {
+        step: String,
+        failure: Failure,
+    },
     /// A gate was not approved.
-    Declined { step: String, decision: Decision },
+    Declined {
+        step: String,
+        decision: Decision,
+    },
 }

@@ -34,7 +34,12 @@ pub(super) enum Subject {
     Call(Site, Child),
     ChildOutput(Datum),
     Approval(Arc<Step>, Output, GateDefaults),
-    Input { input: Input, stdin: Option<Stdin>, previous: Datum, envelope_bytes: Option<usize> },
+    Input {
+        input: Input,
+        stdin: Option<Stdin>,
+        previous: Datum,
+        envelope_bytes: Option<usize>,
+    },
 }
 
 impl Subject {

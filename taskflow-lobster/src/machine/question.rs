@@ -37,7 +37,10 @@ pub(super) fn approval(
     };
     let question = Question::Approval {
         prompt: printed.prompt.or(written.prompt).unwrap_or_else(|| format!("Approve {}?", step.id)),
-        items: printed.items.or(written.items.map(|items| Datum::from(&items.into()))).unwrap_or(result.field("json")),
+        items: printed
+            .items
+            .or(written.items.map(|items| Datum::from(&items.into())))
+            .unwrap_or(result.field("json")),
         preview: printed.preview.or(written.preview).or(own_preview).filter(|preview| !preview.is_empty()),
     };
 
@@ -55,7 +58,9 @@ fn printed(output: &Output, scope: &Scope) -> Result<Option<Printed>, EvalError>
     let json = JsonText::parse(&json)?;
     let text = |request: JsonText, key| request.get(key).and_then(JsonText::as_string);
     let mut candidates = json.get("requiresApproval").into_iter().chain([json]);
-    let Some(request) = candidates.find(|request| text(*request, "prompt").is_some()) else { return Ok(None) };
+    let Some(request) = candidates.find(|request| text(*request, "prompt").is_some()) else {
+        return Ok(None);
+    };
     let items = request.get("items").filter(|items| items.is_array()).map_or("[]", JsonText::as_str);
     Ok(Some(Printed {
         prompt: text(request, "prompt"),
@@ -89,7 +94,8 @@ pub(super) fn input(
     let mut json = Vec::new();
     subject.write_json(scope, &mut json)?;
     let json = String::from_utf8_lossy(&json);
-    let rest = ENVELOPE_FRAME_BYTES + json!([input.prompt, input.response_schema, input.defaults]).to_string().len();
+    let rest =
+        ENVELOPE_FRAME_BYTES + json!([input.prompt, input.response_schema, input.defaults]).to_string().len();
     let room = envelope_bytes.unwrap_or(ENVELOPE_BYTES).saturating_sub(rest);
     let subject = if json.len() <= room {
         Datum::Json(json.into())

@@ -56,7 +56,9 @@ impl Run {
 
     pub async fn conclude(&self, workflow: Arc<Workflow>) -> Conclusion {
         let site = Site::root(&self.start, workflow);
-        self.workflow(&site, self.start.args.clone()).await.map_or_else(|cut_short| cut_short, Conclusion::Succeeded)
+        self.workflow(&site, self.start.args.clone())
+            .await
+            .map_or_else(|cut_short| cut_short, Conclusion::Succeeded)
     }
 
     pub fn progress(&self) -> Progress {
@@ -68,7 +70,12 @@ impl Run {
     }
 
     /// Computes `subject` here if it can, and has the driver do it if it involves a stored output.
-    pub async fn evaluate<T: DeserializeOwned>(&self, site: &Site, scope: &Scope, subject: Subject) -> Flow<T> {
+    pub async fn evaluate<T: DeserializeOwned>(
+        &self,
+        site: &Site,
+        scope: &Scope,
+        subject: Subject,
+    ) -> Flow<T> {
         let query = Query { scope: scope.clone(), subject };
         let answer = match query.compute() {
             Err(EvalError::Stored) => {
@@ -86,7 +93,9 @@ impl Run {
 
     pub async fn sleep(&self, site: &Site, purpose: &str, duration: Duration) {
         if !duration.is_zero() {
-            self.mailbox.ask(&site.path, purpose, Need::Sleep(Period(duration).after(self.mailbox.now()))).await;
+            self.mailbox
+                .ask(&site.path, purpose, Need::Sleep(Period(duration).after(self.mailbox.now())))
+                .await;
         }
     }
 
@@ -98,7 +107,8 @@ impl Run {
         work: impl Future<Output = Flow<T>>,
     ) -> Flow<T> {
         let Some(limit) = limit.map(Period) else { return work.await };
-        let deadline = self.mailbox.ask(&site.path, "deadline", Need::Deadline(limit.after(self.mailbox.now())));
+        let deadline =
+            self.mailbox.ask(&site.path, "deadline", Need::Deadline(limit.after(self.mailbox.now())));
         match select(Box::pin(work), Box::pin(deadline)).await {
             Either::Left((result, _)) => result,
             Either::Right(_) => {

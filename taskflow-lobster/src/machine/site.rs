@@ -89,7 +89,9 @@ impl Site {
     }
 
     pub fn mismatch(&self, answer: &Answer) -> Conclusion {
-        self.fail(Failure::fatal(format_args!("the flow's journal has an answer of the wrong kind: {answer:?}")))
+        self.fail(Failure::fatal(format_args!(
+            "the flow's journal has an answer of the wrong kind: {answer:?}"
+        )))
     }
 
     /// The environment and working directory here, with inner settings over outer ones.
@@ -97,9 +99,12 @@ impl Site {
         let mut env = self.frame.env.clone();
         // One huge arg must not stop every step from starting, only a step that asks for its variable.
         let fits = |name: &str, value: &str| name.len() + 1 + value.len() <= LONGEST_VARIABLE;
-        env.extend(arg_variables(scope.args()).filter(|(name, value)| fits(name, value) || self.mentions(name)));
+        env.extend(
+            arg_variables(scope.args()).filter(|(name, value)| fits(name, value) || self.mentions(name)),
+        );
 
-        let places = std::iter::once(&self.frame.workflow.place).chain(self.steps.iter().map(|step| &step.place));
+        let places =
+            std::iter::once(&self.frame.workflow.place).chain(self.steps.iter().map(|step| &step.place));
         let mut cwd = self.frame.cwd.clone();
         for place in places {
             for (name, value) in &place.env {
@@ -122,8 +127,10 @@ impl Site {
 fn arg_variables(args: &Args) -> impl Iterator<Item = (String, String)> {
     let all = Value::Object(args.iter().map(|(name, arg)| (name.clone(), arg.value.clone())).collect());
     let each = args.iter().filter_map(|(name, arg)| {
-        let words: Vec<_> =
-            name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        let words: Vec<_> = name
+            .split(|letter: char| !letter.is_ascii_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .collect();
         (!words.is_empty()).then(|| (format!("LOBSTER_ARG_{}", words.join("_").to_uppercase()), arg.text()))
     });
     std::iter::once(("LOBSTER_ARGS_JSON".to_owned(), js::compact(&all))).chain(each)

@@ -99,9 +99,14 @@ impl Run {
         let spent = self.ledger().spent.clone();
         for limit in site.frame.stack().filter_map(|frame| frame.workflow.cost_limit) {
             let problem = match &spent.unpriced {
-                Some(model) => format!("cost_limit cannot be kept: {model} has no known price; configure one"),
+                Some(model) => {
+                    format!("cost_limit cannot be kept: {model} has no known price; configure one")
+                }
                 None if spent.usd > limit.max_usd => {
-                    format!("cost_limit exceeded: ${:.4} spent, and the limit is ${}", spent.usd, limit.max_usd)
+                    format!(
+                        "cost_limit exceeded: ${:.4} spent, and the limit is ${}",
+                        spent.usd, limit.max_usd
+                    )
                 }
                 None => continue,
             };
@@ -117,5 +122,8 @@ impl Run {
 /// `.json`, else `.response`, else `.stdout` if there is any.
 fn output_of(result: &StepResult) -> Datum {
     let printed = result.output.stdout().filter(|text| !text.is_empty());
-    result.field("json").or(result.field("response")).or(printed.cloned().map_or(Datum::Absent, Datum::String))
+    result
+        .field("json")
+        .or(result.field("response"))
+        .or(printed.cloned().map_or(Datum::Absent, Datum::String))
 }

@@ -95,9 +95,15 @@ pub enum Outcome {
     /// Ends the flow quietly and well.
     NothingNew,
     /// Pause at a gate, then perform the work again with `memo`.
-    Ask { question: Question, memo: Value },
+    Ask {
+        question: Question,
+        memo: Value,
+    },
     /// Park until `not_before`, then perform the work again with `memo`.
-    Again { not_before: Timestamp, memo: Value },
+    Again {
+        not_before: Timestamp,
+        memo: Value,
+    },
     /// The work was started and died unobserved, so nobody knows how far it got.
     Interrupted,
 }
@@ -106,7 +112,8 @@ impl Run {
     pub(super) async fn perform(&self, site: &Site, step: &Arc<Step>, scope: &Scope) -> Flow<Output> {
         let (mut memo, mut response) = (None, None);
         loop {
-            let work = Work { memo: memo.clone(), response: response.clone(), ..self.work(site, step, scope)? };
+            let work =
+                Work { memo: memo.clone(), response: response.clone(), ..self.work(site, step, scope)? };
             let repeatable = work.is_repeatable();
             match self.report(site, step, work).await? {
                 Outcome::Done(output) => return Ok(output),
@@ -157,7 +164,9 @@ impl Run {
     fn time_left(&self, site: &Site) -> Flow<Option<Duration>> {
         let Some(limit) = self.start.timeout else { return Ok(None) };
         match limit.0.saturating_sub(self.mailbox.worked()) {
-            Duration::ZERO => Err(site.fail(Failure::fatal(format_args!("the run timed out after {limit} of work")))),
+            Duration::ZERO => {
+                Err(site.fail(Failure::fatal(format_args!("the run timed out after {limit} of work"))))
+            }
             left => Ok(Some(left)),
         }
     }
@@ -170,7 +179,11 @@ impl Run {
         let mut progress = self.ledger();
         progress.spent += report.spend;
         if let (Some(value), Action::Added(added)) = (report.note, &step.action) {
-            Arc::make_mut(&mut progress.notes).push(Note { step: site.path.clone(), action: added.key.into(), value });
+            Arc::make_mut(&mut progress.notes).push(Note {
+                step: site.path.clone(),
+                action: added.key.into(),
+                value,
+            });
         }
         Ok(report.outcome)
     }

@@ -33,10 +33,10 @@ pub fn keep_traceable(input: &mut Value, now: Timestamp) -> Vec<Dropped> {
             dropped.extend(check(input).inspect(|_| *input = Value::Null));
         }
         Value::Array(entries) => {
-            dropped.extend(entries.iter_mut().flat_map(|entry| keep_traceable(entry, now)))
+            dropped.extend(entries.iter_mut().flat_map(|entry| keep_traceable(entry, now)));
         }
         Value::Object(fields) => {
-            dropped.extend(fields.values_mut().flat_map(|field| keep_traceable(field, now)))
+            dropped.extend(fields.values_mut().flat_map(|field| keep_traceable(field, now)));
         }
         _ => {}
     }

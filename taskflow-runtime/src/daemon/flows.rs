@@ -39,14 +39,21 @@ pub(super) async fn serve(engine: Engine) {
 }
 
 /// Starts on the flows that are due, and says when the next one is if there is room for it.
-async fn take_up(engine: &Engine, running: &mut JoinSet<()>, patrol: bool) -> Result<Option<Timestamp>, Error> {
+async fn take_up(
+    engine: &Engine,
+    running: &mut JoinSet<()>,
+    patrol: bool,
+) -> Result<Option<Timestamp>, Error> {
     let (me, home) = (engine.process_name().await?, engine.home.clone());
     let room = (engine.config.daemon.max_flows.get() as usize).saturating_sub(running.len());
     let claim = move |tx: &Tx| {
         if patrol {
             claims::release_abandoned(tx, &home)?;
         }
-        Ok::<_, Error>((claims::take_due(tx, &me, u32::try_from(room).unwrap_or(u32::MAX))?, claims::next_due(tx)?))
+        Ok::<_, Error>((
+            claims::take_due(tx, &me, u32::try_from(room).unwrap_or(u32::MAX))?,
+            claims::next_due(tx)?,
+        ))
     };
     let (flows, next) = engine.store.write(claim).await?;
     let has_room = flows.len() < room;

@@ -49,7 +49,8 @@ impl Daemon {
     /// Each service returns once `engine.closing` is cancelled. Running shell steps carry on.
     pub async fn stop(mut self) {
         self.engine.closing.cancel();
-        let _ = tokio::time::timeout(GRACE, async { while self.services.join_next().await.is_some() {} }).await;
+        let _ =
+            tokio::time::timeout(GRACE, async { while self.services.join_next().await.is_some() {} }).await;
     }
 }
 

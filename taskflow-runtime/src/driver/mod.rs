@@ -56,7 +56,10 @@ pub(crate) async fn drive(
         Ok(definition) => history.replay(&definition),
         Err(error) => {
             let failed = Conclusion::Failed { step: String::new(), failure: Failure::fatal(error) };
-            let turn = Turn { stance: Some(Stance::Ended(Some(failed.clone()), Progress::default())), ..Turn::default() };
+            let turn = Turn {
+                stance: Some(Stance::Ended(Some(failed.clone()), Progress::default())),
+                ..Turn::default()
+            };
             turn.commit(engine, &facts, &masker).await?;
             return Ok(Halt::Concluded(failed));
         }
@@ -187,12 +190,15 @@ impl Driver {
             let Need::Perform(work) = &request.need else { return (request, None) };
             let inherited = self.inherited.remove(&request.key);
             let recovering = inherited.as_ref().map(|task| task.execution_owner.clone().unwrap_or_default());
-            let task_id = inherited.map(|task| task.task_id).unwrap_or_else(|| {
-                let task = perform::task_for(&request.key, work, &self.masker);
-                let task_id = task.task_id.clone();
-                self.turn.begun.push(task);
-                task_id
-            });
+            let task_id = inherited.map_or_else(
+                || {
+                    let task = perform::task_for(&request.key, work, &self.masker);
+                    let task_id = task.task_id.clone();
+                    self.turn.begun.push(task);
+                    task_id
+                },
+                |task| task.task_id,
+            );
             let assignment = Assignment {
                 engine: self.engine.clone(),
                 facts: Arc::clone(&self.facts),
@@ -243,7 +249,7 @@ impl Driver {
             match (need, assignment) {
                 (Need::Perform(work), Some(assignment)) => self.answers.spawn(async move {
                     let (report, ending) = assignment.perform(*work).await;
-                    Answered { key, answer: Answer::Performed(report), ending: Some(ending) }
+                    Answered { key, answer: Answer::Performed(report.into()), ending: Some(ending) }
                 }),
                 (Need::Evaluate(query), _) => {
                     let blobs = self.engine.home.blobs(&self.facts.flow_id);
@@ -306,7 +312,10 @@ impl Driver {
 
     async fn stop_doomed(&mut self) {
         while !self.doomed.is_empty() {
-            self.doomed.iter().filter_map(|key| self.working.get(key)).for_each(|working| working.stop.cancel());
+            self.doomed
+                .iter()
+                .filter_map(|key| self.working.get(key))
+                .for_each(|working| working.stop.cancel());
             match self.answers.join_next().await {
                 Some(Ok(answered)) => self.hear(answered),
                 _ => self.doomed.clear(),
@@ -346,4 +355,3 @@ impl Driver {
         }
     }
 }
-

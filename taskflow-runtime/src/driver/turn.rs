@@ -57,7 +57,12 @@ pub(super) struct Delivery {
 
 impl Turn {
     /// Also says whether the other layers may have something to follow up.
-    pub async fn commit(self, engine: &Engine, facts: &Arc<Facts>, masker: &Masker) -> Result<(Committed, bool), Error> {
+    pub async fn commit(
+        self,
+        engine: &Engine,
+        facts: &Arc<Facts>,
+        masker: &Masker,
+    ) -> Result<(Committed, bool), Error> {
         let (here, facts, masker) = (engine.clone(), Arc::clone(facts), masker.clone());
         let opens_gates = !self.asked.is_empty();
         let record = move |tx: &Tx| {
@@ -135,7 +140,9 @@ impl Recorder<'_> {
         let (kind, what) = match need {
             Need::Ask(gate) => (gates::kind_of(&gate.question), gate.question.prompt().to_owned()),
             Need::Listen(event) => ("wait", format!("wait for the event {event}")),
-            Need::Sleep(time) if key.starts_with(&format!("{step}#wait")) => ("wait", format!("wait until {time:.0}")),
+            Need::Sleep(time) if key.starts_with(&format!("{step}#wait")) => {
+                ("wait", format!("wait until {time:.0}"))
+            }
             _ => return Ok(()),
         };
         if tasks::with_run_id(self.tx, self.flow_id, &format!("{step}#work1"))?.is_some() {
@@ -159,7 +166,8 @@ impl Recorder<'_> {
         let mut letters = Vec::<Delivery>::new();
         for (key, topic) in topics {
             let letter = inbox::oldest(self.tx, self.flow_id, &topic)?;
-            let unclaimed = letter.filter(|letter| letters.iter().all(|taken| taken.letter.seq != letter.seq));
+            let unclaimed =
+                letter.filter(|letter| letters.iter().all(|taken| taken.letter.seq != letter.seq));
             letters.extend(unclaimed.map(|letter| Delivery { key, letter }));
         }
         Ok(letters)
@@ -175,7 +183,10 @@ impl Recorder<'_> {
             }
             Need::Ask(_) if let Some(gate) = gates::with_key(self.tx, self.flow_id, key)? => {
                 let prompt = self.masker.mask(gate.prompt());
-                (json!({"kind": gate.kind(), "prompt": prompt, "approvalId": gate.approval_id}), Halt::Asking(gate.into()))
+                (
+                    json!({"kind": gate.kind(), "prompt": prompt, "approvalId": gate.approval_id}),
+                    Halt::Asking(gate.into()),
+                )
             }
             Need::Listen(event) => (json!({"kind": "event", "event": event}), Halt::Listening(event.clone())),
             _ => (json!({"kind": "timer"}), Halt::Elsewhere),
@@ -191,13 +202,19 @@ impl Recorder<'_> {
 
     /// Names the step, its latest task and the reason.
     fn blame(&self, change: Change, step: &str, reason: &str) -> Result<Change, Error> {
-        let sql = "SELECT task_id FROM task_runs WHERE parent_flow_id = ? AND label = ? ORDER BY seq DESC LIMIT 1";
+        let sql =
+            "SELECT task_id FROM task_runs WHERE parent_flow_id = ? AND label = ? ORDER BY seq DESC LIMIT 1";
         let task_id: Option<String> = self.tx.one(sql, [self.flow_id, step], |row| row.get(0))?;
         let change = change.at_step(step).because(format!("step `{step}`: {reason}"));
         Ok(task_id.into_iter().fold(change, Change::by_task))
     }
 
-    fn end(&self, flow: &Flow, mut conclusion: Option<Conclusion>, progress: &Progress) -> Result<Committed, Error> {
+    fn end(
+        &self,
+        flow: &Flow,
+        mut conclusion: Option<Conclusion>,
+        progress: &Progress,
+    ) -> Result<Committed, Error> {
         let Self { tx, flow_id, .. } = *self;
         let update = |change: Change, outcome: &str| {
             let mut state = json!({"outcome": outcome});

@@ -75,8 +75,18 @@ impl Gate {
     }
 
     fn read(row: &Row) -> rusqlite::Result<Self> {
-        let (approval_id, token, flow_id, key, workflow, step, Millis(opened_at), closed_at, ruling, Json(request)) =
-            row.try_into()?;
+        let (
+            approval_id,
+            token,
+            flow_id,
+            key,
+            workflow,
+            step,
+            Millis(opened_at),
+            closed_at,
+            ruling,
+            Json(request),
+        ) = row.try_into()?;
         let closed_at = Option::map(closed_at, |Millis(time)| time);
         let ruling = Option::map(ruling, |Json(ruling)| ruling);
         Ok(Self { approval_id, token, flow_id, key, workflow, step, opened_at, closed_at, ruling, request })
@@ -133,7 +143,13 @@ pub fn prune(tx: &Tx, cutoff: Timestamp) -> Result<usize, StoreError> {
 }
 
 /// The new gate, or `None` if the flow has had one with this key.
-pub(crate) fn open(tx: &Tx, facts: &Facts, key: &str, step: &str, request: &GateRequest) -> Result<Option<Gate>, StoreError> {
+pub(crate) fn open(
+    tx: &Tx,
+    facts: &Facts,
+    key: &str,
+    step: &str,
+    request: &GateRequest,
+) -> Result<Option<Gate>, StoreError> {
     if with_key(tx, &facts.flow_id, key)?.is_some() {
         return Ok(None);
     }
@@ -144,7 +160,8 @@ pub(crate) fn open(tx: &Tx, facts: &Facts, key: &str, step: &str, request: &Gate
     // Ids are short enough to collide now and then.
     loop {
         let (approval_id, token, now) = (id::new(), id::token(), Millis(tx.now()));
-        let values = params![id::short(&approval_id), token, facts.flow_id, key, facts.name, step, now, Json(request)];
+        let values =
+            params![id::short(&approval_id), token, facts.flow_id, key, facts.name, step, now, Json(request)];
         if tx.run(&sql, values)? == 1 {
             return with_key(tx, &facts.flow_id, key);
         }

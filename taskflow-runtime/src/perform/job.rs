@@ -59,7 +59,9 @@ impl Job {
 
     /// The body of an added action, with its references filled in.
     pub fn params<T: DeserializeOwned>(&self) -> Result<T, Failure> {
-        let Action::Added(added) = &self.work.step.action else { return Err(Failure::fatal("it has no settings")) };
+        let Action::Added(added) = &self.work.step.action else {
+            return Err(Failure::fatal("it has no settings"));
+        };
         let body = added.body.render(&self.work.scope)?;
         serde_json::from_value(body).map_err(|problem| Failure::permanent(problem).within(added.key))
     }

@@ -89,9 +89,17 @@ impl Assignment {
             _ => Ending::new(TaskStatus::Succeeded),
         };
         let mut detail = (!remarks.detail.is_empty()).then(|| remarks.detail.clone().into());
-        detail.iter_mut().for_each(|detail| self.masker.mask_json(detail));
+        if let Some(detail) = &mut detail {
+            self.masker.mask_json(detail);
+        }
         let mask = |text: &Option<String>| text.as_deref().map(|text| self.masker.mask(text));
-        Ending { summary: mask(&remarks.summary), log: mask(&remarks.log), detail, delivery: remarks.delivery, ..ending }
+        Ending {
+            summary: mask(&remarks.summary),
+            log: mask(&remarks.log),
+            detail,
+            delivery: remarks.delivery,
+            ..ending
+        }
     }
 }
 
@@ -99,7 +107,8 @@ impl Assignment {
 async fn within_limit(job: &Job) -> Result<Outcome, Failure> {
     // A fault in a library must fail one step, and not leave its flow waiting for ever.
     let caught = AssertUnwindSafe(act(job)).catch_unwind();
-    let mut work = std::pin::pin!(caught.map(|outcome| outcome.unwrap_or_else(|_| Err(Failure::fatal("it panicked")))));
+    let mut work =
+        std::pin::pin!(caught.map(|outcome| outcome.unwrap_or_else(|_| Err(Failure::fatal("it panicked")))));
     let Some(limit) = job.work.timeout.filter(|_| !is_adoptable(&job.work)) else { return work.await };
     tokio::select! {
         outcome = &mut work => return outcome,

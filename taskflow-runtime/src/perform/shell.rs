@@ -24,7 +24,10 @@ pub(super) async fn perform(job: &Job, command: &ShellCommand) -> Result<Outcome
         Err(error) => Err(error),
     };
     // The command may have run all the same, so only a person may have it run again.
-    outcome(job, finished.map_err(|error| Failure::blocked(format_args!("cannot supervise the command: {error}")))?)
+    outcome(
+        job,
+        finished.map_err(|error| Failure::blocked(format_args!("cannot supervise the command: {error}")))?,
+    )
 }
 
 fn process(job: &Job, command: &ShellCommand) -> Result<Process, Failure> {
@@ -64,7 +67,9 @@ fn outcome(job: &Job, Finished { ending, stdout, stderr }: Finished) -> Result<O
 
 /// Lets go of the tasks whose results have been committed.
 pub(crate) fn forget(engine: &Engine, task_ids: &[String]) {
-    task_ids.iter().for_each(|task_id| engine.supervisor.settle(task_id));
+    for task_id in task_ids {
+        engine.supervisor.settle(task_id);
+    }
 }
 
 /// Kills whatever a dead driver left running for `task`.
