@@ -2,6 +2,7 @@
 
 mod catalog;
 mod error;
+mod processes;
 mod stage;
 mod syntax;
 mod template;
@@ -9,6 +10,7 @@ mod word;
 
 pub use self::catalog::Command;
 pub use self::error::PipelineError;
+pub use self::processes::processes;
 pub use self::template::PipelineTemplate;
 
 /// Whether `name` is a pipeline command.

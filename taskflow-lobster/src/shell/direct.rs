@@ -16,7 +16,10 @@ pub(super) fn argv(outline: &Outline, values: &[&str]) -> Option<Vec<String>> {
         return None;
     }
     let args = Call::new(command, values).args;
-    let program = args.first()?.text.as_str();
-    let is_external = !program.contains(['=', '%']) && !BUILTINS.split(' ').any(|name| name == program);
-    is_external.then(|| args.into_iter().map(|arg| arg.text).collect())
+    is_external(&args.first()?.text).then(|| args.into_iter().map(|arg| arg.text).collect())
+}
+
+/// Whether the shell would look for a program of this name.
+pub(super) fn is_external(program: &str) -> bool {
+    !program.contains(['=', '%']) && !BUILTINS.split(' ').any(|name| name == program)
 }

@@ -26,6 +26,7 @@ mod direct;
 mod foreign;
 mod invocation;
 mod json;
+mod needs;
 mod review;
 mod role;
 mod script;
@@ -36,6 +37,7 @@ mod tests;
 pub use self::code::CodeContext;
 pub use self::invocation::Invocation;
 pub use self::json::JsonPlace;
+pub use self::needs::{Needs, Variable};
 pub use self::review::{Hazard, HazardKind};
 use crate::expr::{EvalError, Scope, Template};
 

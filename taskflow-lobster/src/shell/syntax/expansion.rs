@@ -1,13 +1,14 @@
 //! Everything that starts with `$` or a backtick.
 
-use std::mem;
+use std::{iter, mem};
 
-use super::{CodeContext, Quoting, Scanner, Unit, Word};
+use super::{CodeContext, Quoting, Scanner, Unit, Variable, Word};
 
 impl Scanner<'_> {
     pub(super) fn dollar(&mut self, word: &mut Word, quoting: Quoting) {
         self.outline.needs_shell = true;
         self.skip();
+        self.outline.variables.extend(variable(self.input));
         if matches!(self.peek(), Some(Unit::Value(_))) {
             // As in a price: the value must not become a variable's name.
             self.emit("\\");
@@ -124,4 +125,15 @@ impl Scanner<'_> {
         self.emit_escaped(&body, "`\\");
         self.accept("`");
     }
+}
+
+/// The variable that is named at the start of `input`, which follows a `$`.
+fn variable(input: &[Unit]) -> Option<Variable> {
+    let text = input.iter().map_while(|unit| if let Unit::Char(c) = unit { Some(*c) } else { None });
+    let mut text = text.peekable();
+    let braced = text.next_if_eq(&'{').is_some();
+    let name: String = iter::from_fn(|| text.next_if(|c| c.is_ascii_alphanumeric() || *c == '_')).collect();
+    text.next_if_eq(&':');
+    let has_default = braced && matches!(text.next(), Some('-' | '=' | '+'));
+    name.starts_with(|c: char| !c.is_ascii_digit()).then_some(Variable { name, has_default })
 }

@@ -12,7 +12,7 @@ use std::ops::Range;
 
 pub(super) use word::Word;
 
-use super::CodeContext;
+use super::{CodeContext, Variable};
 
 /// How deep blocks, quotes and substitutions may nest in a command that holds values.
 pub(super) const MAX_DEPTH: usize = 100;
@@ -59,6 +59,7 @@ pub(super) struct Outline {
     pub inputs: Vec<Word>,
     /// Text that the grammar itself evaluates, whatever the command.
     pub evaluated: Vec<(Word, CodeContext)>,
+    pub variables: Vec<Variable>,
     /// Whether there is anything but words, quotes and comments.
     pub needs_shell: bool,
     pub too_deep: bool,
