@@ -5,6 +5,26 @@
 //!
 //! Inside, the semantics are ordinary `async` functions whose only way to wait is to emit an effect and
 //! await the event that answers it. The compiler turns them into the state; no executor is involved.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use taskflow_lobster::expr::{Datum, Output};
+//! use taskflow_lobster::machine::{Answer, Conclusion, Effect, Event, Machine, Outcome, Start};
+//! use taskflow_lobster::workflow::Source;
+//! use taskflow_lobster::{Dialect, document};
+//!
+//! let source = Source { path: "count.lobster".into(), text: "steps: [{id: count, run: wc -l}]".into() };
+//! let workflow = document::parse(&source, &Dialect::default()).into_workflow()?;
+//! let (at, no_children) = (jiff::Timestamp::UNIX_EPOCH, Arc::new(|_: &Source| Err("no children".into())));
+//! let (mut machine, effects) = Machine::start(Start::new(at, source, ".".into()), workflow.into(), no_children);
+//!
+//! let [Effect::Request(request)] = &effects[..] else { unreachable!() };
+//! let answer = Answer::Performed(Box::new(Outcome::Done(Output::Json("7".into())).into()));
+//! let effects = machine.apply(Event { key: request.key.clone(), at, answer });
+//! assert!(matches!(&effects[..], [Effect::Conclude(Conclusion::Succeeded(Datum::Json(_)))]));
+//! # Ok::<(), document::Invalid>(())
+//! ```
 
 mod actions;
 mod attempts;
@@ -18,6 +38,8 @@ mod question;
 mod run;
 mod site;
 mod steps;
+#[cfg(test)]
+mod tests;
 mod work;
 
 use std::sync::Arc;
