@@ -16,6 +16,11 @@ use crate::terminal::{self, Mode};
 #[command(name = "taskflow", version, max_term_width = 100)]
 #[command(after_help = "Example:\n  taskflow run workflows/repo-brief.lobster --yes")]
 pub enum Command {
+    Validate(commands::validate::Args),
+    Graph(commands::graph::Args),
+    Schema(commands::schema::Args),
+    Completions(commands::completions::Args),
+
     Run(commands::run::Args),
     Resume(commands::resume::Args),
 
@@ -33,6 +38,11 @@ pub enum Command {
 impl Command {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Validate(args) => commands::validate::run(&args),
+            Self::Graph(args) => commands::graph::run(args),
+            Self::Schema(_) => commands::schema::run(),
+            Self::Completions(args) => commands::completions::run(&args),
+
             Self::Run(args) => commands::run::run(args).await,
             Self::Resume(args) => commands::resume::run(args).await,
 

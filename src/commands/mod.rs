@@ -1,7 +1,11 @@
 //! One module for each command: its arguments, and what it prints.
 
 pub mod approvals;
+pub mod completions;
 pub mod decide;
+pub mod graph;
 pub mod resume;
 pub mod run;
+pub mod schema;
 pub mod serve;
+pub mod validate;

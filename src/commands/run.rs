@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
+use taskflow_lobster::document::{self, Located};
 use taskflow_lobster::workflow::Workflow;
-use taskflow_lobster::{document, js};
-use taskflow_runtime::envelope::Fault;
+use taskflow_lobster::{js, outline};
+use taskflow_runtime::envelope::{Envelope, Fault};
 use taskflow_runtime::{Definition, Error, Launch};
 
 use crate::follow::Follower;
-use crate::terminal::{self, Audience};
+use crate::terminal::{self, Audience, Mode, problems};
 use crate::{argv, backend};
 
 /// Run a workflow file or a pipeline
@@ -33,6 +34,9 @@ pub struct Args {
     /// Hand the flow to the daemon, and return at once
     #[arg(long)]
     detach: bool,
+    /// Print the steps with the args filled in, and run nothing
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     pub audience: Audience,
 }
@@ -64,6 +68,12 @@ impl Values {
 pub async fn run(args: Args) -> Result<ExitCode> {
     let definition = Arc::new(args.definition()?);
     let passed = args.values.for_workflow(&definition.workflow)?;
+    for warning in &definition.warnings {
+        problems::show(&Located::new(warning.clone(), &definition.source));
+    }
+    if args.dry_run {
+        return print_plan(&definition.workflow, passed, args.audience.mode());
+    }
     let cwd = std::env::current_dir().context("cannot find the working directory")?;
     let backend = backend::open().await?;
     let engine = backend.engine();
@@ -76,6 +86,15 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let launch = Launch { detached: args.detach, ..Launch::new(engine, definition, passed, cwd)? };
     let onward = backend.start(launch).await?;
     Follower { yes: args.yes, pipeline, ..Follower::new(&backend, args.audience.mode()) }.follow(onward).await
+}
+
+fn print_plan(workflow: &Workflow, passed: Map<String, Value>, mode: Mode) -> Result<ExitCode> {
+    let args = workflow.bind_passed(passed).map_err(Error::from)?;
+    terminal::note(terminal::inert(&outline::plan(workflow, args)));
+    if mode == Mode::Tool {
+        terminal::print_json(&Envelope::of_items(&Value::Array(Vec::new())))?;
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 impl Args {

@@ -1,6 +1,7 @@
 //! What people and programs see. Results go to stdout; progress, hints and errors go to stderr.
 
 pub mod outcome;
+pub mod problems;
 pub mod progress;
 pub mod prompt;
 pub mod signals;
@@ -87,6 +88,9 @@ pub fn report(mode: Mode, error: &anyhow::Error) -> ExitCode {
     let code = fault.exit_code();
     match mode {
         Mode::Tool => drop(print_json(&Envelope::of_fault(fault))),
+        Mode::Human if let Some(Error::Invalid(file)) = error.downcast_ref() => {
+            file.errors.iter().for_each(problems::show);
+        }
         Mode::Human => complain(&fault.message),
     }
     code.into()
@@ -94,4 +98,9 @@ pub fn report(mode: Mode, error: &anyhow::Error) -> ExitCode {
 
 pub fn complain(message: &str) {
     note(format_args!("{} {}", style("error:").for_stderr().red().bold(), inert(message)));
+}
+
+/// `1 error`, `2 errors`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -19,6 +19,7 @@ mod lifecycle;
 pub mod perform;
 pub mod presence;
 mod retry;
+pub mod review;
 pub mod supervisor;
 
 pub use backend::Backend;

@@ -4,4 +4,5 @@
 #[path = "../sandbox/mod.rs"]
 mod sandbox;
 
+mod authoring;
 mod gates;

@@ -142,16 +142,15 @@ impl Reader<'_> {
     }
 
     fn for_each(&mut self, keys: &StepKeys) -> Option<ForEach> {
-        let span = keys.for_each.span();
-        let items =
-            if let Some(Reference::Step(items)) = Reference::lone(&keys.for_each.get(&mut self.report)?) {
-                self.require_result(&items, &span);
-                Some(items)
-            } else {
-                let fix = "have a step print the array, and write `for_each: $THAT_STEP.json`";
-                self.report.error(&span, "`for_each` must be a reference to an earlier step's array", fix);
-                None
-            };
+        let (written, span) = (&keys.for_each.entry.as_ref()?.value, keys.for_each.span());
+        let items = if let Some(Reference::Step(items)) = written.text().and_then(Reference::lone) {
+            self.require_result(&items, &span);
+            Some(items)
+        } else {
+            let fix = "have a step print the array, and write `for_each: $THAT_STEP.json`";
+            self.report.error(&span, "`for_each` must be a reference to an earlier step's array", fix);
+            None
+        };
         let report = &mut self.report;
         let item_var = keys.item_var.get(report).unwrap_or_else(|| "item".into());
         let index_var = keys.index_var.get(report).unwrap_or_else(|| "index".into());

@@ -8,7 +8,7 @@ use super::problem::{Problem, either};
 use super::reader::{Known, Reader};
 use super::tree::Node;
 use crate::expr::{Condition, Origin, Reference, StepRef};
-use crate::shell::{HazardKind, ShellCommand};
+use crate::shell::{CodeContext, Hazard, HazardKind, ShellCommand};
 use crate::workflow::Span;
 use crate::{pipeline, spelling};
 
@@ -135,10 +135,7 @@ impl Reader<'_> {
                 self.results.get(&step.step).filter(|known| **known != Known::Index).map(|_| Origin::Step)
             }
         });
-        // An arg in shell code is safe, and usual: its default is code, and a passed value is checked.
-        let is_usual =
-            |kind: &HazardKind, origin| matches!(kind, HazardKind::Shell(_)) && origin == Origin::Argument;
-        for hazard in hazards.iter().filter(|hazard| !is_usual(&hazard.kind, hazard.origin)) {
+        for hazard in hazards.iter().filter(|hazard| !is_usual(hazard)) {
             self.advise_at(&hazard.reference.to_string(), span, hazard.message(), hazard.fix());
         }
     }
@@ -236,5 +233,13 @@ impl Reader<'_> {
 
     fn advise_at(&mut self, fragment: &str, span: &Span, message: String, fix: impl std::fmt::Display) {
         self.report.add_at(fragment, Problem::warning(span, message, fix));
+    }
+}
+
+/// Arithmetic is written for numbers, and an arg in shell code for its default. A run checks both.
+fn is_usual(hazard: &Hazard) -> bool {
+    match hazard.kind {
+        HazardKind::Shell(context) => context == CodeContext::Arithmetic || hazard.origin == Origin::Argument,
+        HazardKind::Foreign(_) => false,
     }
 }

@@ -74,6 +74,16 @@ pub fn is_test_file(path: &Path) -> bool {
     has_workflow_extension(path) && has_extension(&path.with_extension(""), "test")
 }
 
+/// Where the test cases of the workflow at `path` are kept.
+pub fn test_file_of(path: &Path) -> PathBuf {
+    path.with_extension("test.yaml")
+}
+
+/// Whether a file that was found in a folder is a workflow, and not the tests or a schema beside one.
+pub fn is_workflow_file(path: &Path) -> bool {
+    has_workflow_extension(path) && !is_test_file(path) && !has_extension(&path.with_extension(""), "schema")
+}
+
 fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }

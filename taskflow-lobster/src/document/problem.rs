@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fmt::{self, Display};
+use std::path::Path;
 use std::sync::Arc;
 
 use miette::{Diagnostic, LabeledSpan, NamedSource, SourceCode};
@@ -63,12 +64,24 @@ pub struct Located {
 }
 
 impl Located {
-    pub(super) fn new(problem: Problem, source: &Source) -> Self {
+    pub fn new(problem: Problem, source: &Source) -> Self {
         let before = source.text.get(..problem.span.start).unwrap_or_default().trim_start_matches('\u{feff}');
         let line = before.matches('\n').count() + 1;
         let column = before.chars().rev().take_while(|&letter| letter != '\n').count() + 1;
         let file = NamedSource::new(source.path.to_string_lossy(), source.text.clone());
         Self { problem, line, column, file }
+    }
+
+    /// With its file named from `folder`, if it is inside.
+    pub fn seen_from(&self, folder: &Path) -> Self {
+        let path = Path::new(self.file.name());
+        let name = path.strip_prefix(folder).unwrap_or(path).to_string_lossy();
+        Self { file: NamedSource::new(name, Arc::clone(self.file.inner())), ..self.clone() }
+    }
+
+    /// In bytes, of its own line and the two around it.
+    pub fn longest_line_nearby(&self) -> usize {
+        self.file.inner().lines().skip(self.line.saturating_sub(2)).take(3).map(str::len).max().unwrap_or(0)
     }
 
     /// `FILE:LINE:COLUMN: MESSAGE; FIX`

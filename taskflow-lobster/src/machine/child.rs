@@ -13,7 +13,7 @@ use super::run::{Flow, Run};
 use super::site::{Frame, Site};
 use super::{Answer, Compiler, Need};
 use crate::expr::{Arg, Args, EvalError, Origin, Output, Piece, Scope, Template};
-use crate::workflow::{Action, Child, Source, Workflow};
+use crate::workflow::{Action, Child, Source, Step, Workflow};
 
 const DEEPEST: usize = 16;
 
@@ -98,11 +98,13 @@ pub fn known_children(
 }
 
 fn fixed_paths(file: &Path, workflow: &Workflow) -> Vec<PathBuf> {
-    let paths = workflow.all_steps().filter_map(|step| match &step.action {
-        Action::Child(child) if child.path.references().next().is_none() => Some(child.path.source()),
-        _ => None,
-    });
-    paths.map(|path| resolve(file.parent().unwrap_or(file), path)).collect()
+    workflow.all_steps().filter_map(|step| fixed_child(file, step)).collect()
+}
+
+/// The workflow that a step of `file` calls, unless its path is computed.
+pub fn fixed_child(file: &Path, step: &Step) -> Option<PathBuf> {
+    let Action::Child(Child { path, .. }) = &step.action else { return None };
+    path.references().next().is_none().then(|| resolve(file.parent().unwrap_or(file), path.source()))
 }
 
 /// `path` from `folder`, without `.` or `..`, so that one file has one name.

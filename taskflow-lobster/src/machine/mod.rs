@@ -49,7 +49,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use futures_util::future::BoxFuture;
 use indexmap::IndexMap;
 
-pub use self::child::known_children;
+pub use self::child::{fixed_child, known_children};
 pub use self::gate::{Approved, Approvers, Decision, GateDefaults, GateRequest, Question, Refusal};
 pub use self::protocol::{Answer, Conclusion, Effect, Event, Key, Need, Release, Request, Start};
 pub use self::query::Query;

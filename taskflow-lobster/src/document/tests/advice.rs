@@ -46,7 +46,7 @@ fn ordinary_shell_is_left_alone() {
         "for f in a b; do cat $f.json ${f}.txt; done",
         "exec ./server ${HOME} ${PORT:-80} ${name%.txt}",
         r#"city=Bern; echo "$city" $LOBSTER_ARG_CITY $5.00"#,
-        "${city} $first.json.name",
+        "${city} $first.json.name $(( $first.json.n + 1 ))",
     ];
     for command in commands {
         let text = after_first(&format!("id: a\n    run: |\n      {command}"));

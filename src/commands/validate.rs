@@ -1,0 +1,66 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use taskflow_lobster::document::{self, Parsed};
+use taskflow_runtime::review::Review;
+
+use crate::terminal::{self, count, problems};
+
+/// Report every problem in workflow files, with its place and its fix
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  taskflow validate brief.lobster\n  taskflow validate --strict *.lobster"
+)]
+pub struct Args {
+    /// Workflow files. Their child workflows are checked too
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let mut review = Review::default();
+    // A pattern such as `*.yaml` also takes in the files that are kept beside workflows.
+    let is_beside =
+        |file: &&PathBuf| document::has_workflow_extension(file) && !document::is_workflow_file(file);
+    let (beside, workflows): (Vec<_>, Vec<_>) = args.files.iter().partition(is_beside);
+    let unreadable: Vec<_> = workflows.iter().filter_map(|file| review.add(file).err()).collect();
+
+    let found = || review.files().flat_map(|file| &file.problems);
+    let warnings = found().filter(|problem| !problem.is_error()).count();
+    let errors = found().count() - warnings + unreadable.len();
+    let ok = errors == 0 && !(args.strict && warnings > 0);
+    if args.json {
+        let unread = unreadable.iter().map(|error| {
+            json!({"file": error.path.to_string_lossy(), "valid": false, "problems": [{"severity": "error", "message": error.to_string()}]})
+        });
+        let files: Vec<_> = review.files().map(describe).chain(unread).collect();
+        terminal::print_json(&json!({"ok": ok, "errors": errors, "warnings": warnings, "files": files}))?;
+    } else {
+        for file in beside {
+            terminal::note(format_args!("Skipped {}, which is named as tests or a schema.", file.display()));
+        }
+        review.files().flat_map(Parsed::located).for_each(|problem| problems::show(&problem));
+        for error in &unreadable {
+            terminal::complain(&error.to_string());
+        }
+        let files = count(review.files().count() + unreadable.len(), "file");
+        terminal::print(match errors + warnings {
+            0 => format!("No problems in {files}."),
+            _ => format!("{} and {} in {files}.", count(errors, "error"), count(warnings, "warning")),
+        })?;
+    }
+    Ok(if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn describe(file: &Parsed) -> Value {
+    let problems: Vec<_> = file.located().collect();
+    json!({"file": file.source.path.to_string_lossy(), "valid": file.workflow.is_some(), "problems": problems})
+}
