@@ -1,5 +1,5 @@
-//! A loopback HTTP server for tests. It runs on plain threads, so synchronous and
-//! asynchronous tests use it alike.
+//! A [`sandbox`] for the built program, and a loopback HTTP server. The server runs on plain threads,
+//! so synchronous and asynchronous tests use it alike.
 //!
 //! ```
 //! use std::io::Write;
@@ -13,6 +13,7 @@
 //! ```
 #![expect(
     clippy::expect_used,
+    clippy::panic,
     clippy::unwrap_used,
     clippy::missing_panics_doc,
     reason = "a panic is how a test fails"
@@ -21,6 +22,7 @@
 mod chats;
 mod reply;
 mod request;
+pub mod sandbox;
 mod server;
 
 pub use chats::Chats;

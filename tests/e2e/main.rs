@@ -1,8 +1,12 @@
 //! End-to-end tests of the built program, one module a topic.
-#![expect(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail as the test itself does")]
+#![allow(
+    clippy::expect_used,
+    clippy::panic,
+    clippy::unwrap_used,
+    reason = "a test's helpers fail as the test itself does"
+)]
 
-#[path = "../sandbox/mod.rs"]
-mod sandbox;
+use taskflow_testkit::sandbox;
 
 mod authoring;
 mod gates;

@@ -1,8 +1,9 @@
 //! Runs the built program in a folder of its own, with its own state and a bare environment.
 //!
-//! ```text
+//! ```no_run
+//! # use taskflow_testkit::sandbox::Sandbox;
 //! let sandbox = Sandbox::new().file("hello.lobster", "steps: [{id: a, run: echo hi}]");
-//! assert_eq!(sandbox.run("run hello.lobster").ok().json(), json!(["hi\n"]));
+//! sandbox.run("run hello.lobster").ok().prints("hi");
 //! ```
 
 mod process;
@@ -18,11 +19,22 @@ use tempfile::TempDir;
 
 pub use self::process::{Ran, Running, eventually};
 
-pub const PROGRAM: &str = env!("CARGO_BIN_EXE_taskflow");
+/// The built `taskflow`.
+pub fn binary() -> PathBuf {
+    std::env::var_os("CARGO_BIN_EXE_taskflow")
+        .expect("cargo sets CARGO_BIN_EXE_taskflow for the program's tests")
+        .into()
+}
 
 pub struct Sandbox {
     root: TempDir,
     env: BTreeMap<String, String>,
+}
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self::new()
+    }
 }
 
 impl Sandbox {
@@ -88,7 +100,7 @@ impl Sandbox {
 
     /// `taskflow`, with `line` split as a shell would split it.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = self.program(PROGRAM);
+        let mut command = self.program(binary());
         command.args(shlex::split(line).unwrap());
         command
     }
