@@ -90,7 +90,7 @@ impl<'a> Follower<'a> {
         if self.mode == Mode::Tool || !prompt::is_possible() {
             return Ok(None);
         }
-        prompt::show(engine, gate);
+        prompt::show(&**self.backend, gate).await?;
         while let Some(intent) = prompt::ask(engine, gate).await {
             match decide(intent, None).await {
                 Err(Error::Gate(error @ GateError::BadAnswer(_))) => terminal::note(error),

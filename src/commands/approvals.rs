@@ -35,7 +35,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         } else {
             terminal::print(format_args!(
                 "{}\n\n{} ({})",
-                prompt::content(engine, &gate),
+                prompt::content(&**backend, &gate).await?,
                 gate.prompt(),
                 gate.status()
             ))?;

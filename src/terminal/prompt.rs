@@ -3,11 +3,10 @@
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
-use taskflow_lobster::expr::Scope;
 use taskflow_lobster::js;
 use taskflow_lobster::machine::Question;
-use taskflow_runtime::Engine;
 use taskflow_runtime::gates::{Gate, Intent};
+use taskflow_runtime::{Backend, Engine, Error, messaging};
 
 use super::{inert, note};
 
@@ -15,27 +14,20 @@ pub fn is_possible() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
-/// What the gate would let through, as text.
-pub fn content(engine: &Engine, gate: &Gate) -> String {
-    let scope = Scope::default().with_blobs(engine.home.blobs(&gate.flow_id));
-    inert(&match &gate.request.question {
-        Question::Approval { preview: Some(preview), .. } => preview.clone(),
-        _ => gate
-            .request
-            .content
-            .value(&scope)
-            .ok()
-            .flatten()
-            .map(|value| format!("{value:#}"))
-            .unwrap_or_default(),
-    })
+/// What the gate would let through, as its readers would get it.
+pub async fn content(backend: &dyn Backend, gate: &Gate) -> Result<String, Error> {
+    let (engine, gate) = (backend.engine().clone(), gate.clone());
+    let message =
+        backend.records().await?.read(move |tx| messaging::gate_message(tx, &engine, &gate)).await?;
+    Ok(message.map(|message| message.to_text()).unwrap_or_default())
 }
 
-pub fn show(engine: &Engine, gate: &Gate) {
-    note(format_args!("\n{}\n", content(engine, gate).trim_end()));
+pub async fn show(backend: &dyn Backend, gate: &Gate) -> Result<(), Error> {
+    note(format_args!("\n{}\n", content(backend, gate).await?.trim_end()));
     if let Question::Input { schema, .. } = &gate.request.question {
         note(format_args!("Answer with JSON that fits: {schema}"));
     }
+    Ok(())
 }
 
 /// `None` leaves the gate open: the input ended, or `LOBSTER_APPROVAL_INPUT_TIMEOUT_MS` passed.

@@ -89,6 +89,16 @@ pub struct Progress {
     not_before: Timestamp,
     since: Timestamp,
     limits: Limits,
+    restraint: Restraint,
+}
+
+/// Whether the sender has held the message back, and whether a person has overruled that.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Restraint {
+    None,
+    Withheld,
+    Overruled,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -115,6 +125,7 @@ impl Progress {
             not_before: now,
             since: now,
             limits,
+            restraint: Restraint::None,
         }
     }
 
@@ -132,7 +143,8 @@ impl Progress {
     /// Whether only a forced retry can deliver it.
     pub fn needs_force(&self, now: Timestamp) -> bool {
         let only_doubt = self.status == Status::Unknown && !self.deduplicates;
-        only_doubt || (self.status.is_trouble() && self.is_out_of_date(now))
+        let overtaken = self.restraint == Restraint::Withheld || self.is_out_of_date(now);
+        only_doubt || (self.status.is_trouble() && overtaken)
     }
 
     /// Decides what to do now. `route` is an error if the channel could not be opened or the message rendered.
@@ -188,12 +200,21 @@ impl Progress {
             return;
         }
         if force {
-            self.limits.fresh_until = None;
+            (self.limits.fresh_until, self.restraint) = (None, Restraint::Overruled);
             let doubtful = self.parts.iter_mut().filter(|part| matches!(part, Part::InDoubt(_)));
             doubtful.for_each(|part| *part = Part::Unsent);
         }
         (self.status, self.failures_in_a_row, self.error) = (Status::Pending, 0, None);
         (self.not_before, self.since, self.updated_at) = (now, now, now);
+    }
+
+    /// Holds back a message that is no longer news, unless it has begun to go out or a retry was forced.
+    pub fn withhold(&mut self, reason: &str, now: Timestamp) {
+        let untouched = self.sending.is_none() && self.parts.iter().all(|part| *part == Part::Unsent);
+        if self.status == Status::Pending && untouched && self.restraint != Restraint::Overruled {
+            (self.restraint, self.updated_at) = (Restraint::Withheld, now);
+            self.give_up(Status::Expired, reason.to_owned());
+        }
     }
 
     /// Gives up whatever has not arrived. The error stays on record.

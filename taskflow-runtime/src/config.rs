@@ -4,7 +4,10 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use serde::Deserialize;
+use taskflow_connectors::channels::{ChannelsConfig, NamedDestinations};
+use taskflow_connectors::gateway::GatewayConfig;
 use taskflow_core::SecretRef;
+use taskflow_delivery::{AlertsConfig, DeliveryConfig};
 
 use crate::Error;
 use crate::daemon::DaemonConfig;
@@ -13,6 +16,11 @@ use crate::daemon::DaemonConfig;
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub daemon: DaemonConfig,
+    pub channels: ChannelsConfig,
+    pub destinations: NamedDestinations,
+    pub delivery: DeliveryConfig,
+    pub alerts: AlertsConfig,
+    pub gateway: GatewayConfig,
 }
 
 impl Config {
@@ -35,7 +43,8 @@ impl Config {
 
     /// Every secret that the configuration refers to.
     pub(crate) fn secrets(&self) -> Vec<SecretRef> {
-        let _ = self;
-        Vec::new()
+        let mut secrets = self.channels.secrets(&self.destinations);
+        secrets.extend(self.gateway.token.clone());
+        secrets
     }
 }

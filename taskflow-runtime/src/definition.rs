@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use serde::de::DeserializeOwned;
+use taskflow_connectors::channels::Recipients;
 use taskflow_core::OneOrMany;
+use taskflow_delivery::Heartbeat;
 use taskflow_lobster::document::{self, Parsed, Problem};
 use taskflow_lobster::expr::{Args, Scope};
 use taskflow_lobster::machine::Compiler;
@@ -20,12 +22,22 @@ pub const PREFLIGHT_STEP: &str = "(preflight)";
 const PIPELINE_STEP: &str = "pipeline";
 
 pub static DIALECT: LazyLock<Dialect> = LazyLock::new(|| Dialect {
-    actions: vec![],
-    top_level: vec![AddedKey::of::<OneOrMany<String>>(
-        "secrets",
-        "Environment variables whose values are never shown.",
+    actions: vec![AddedKey::of::<Recipients>(
+        "deliver",
+        "Sends the step's `stdin` to each destination, once.",
     )],
-    gate: vec![],
+    top_level: vec![
+        AddedKey::of::<Recipients>("on_failure", "Where alerts go, in place of the configured default."),
+        AddedKey::of::<Heartbeat>(
+            "heartbeat",
+            "A URL, or a destination's name, to post to after each run that succeeds.",
+        ),
+        AddedKey::of::<OneOrMany<String>>("secrets", "Environment variables whose values are never shown."),
+    ],
+    gate: vec![AddedKey::of::<Recipients>(
+        "notify",
+        "Where to send the request, with the content as readers will see it.",
+    )],
 });
 
 #[derive(Debug, Clone)]

@@ -12,7 +12,8 @@ use crate::presence::{self, Bells, DAEMON, Presence};
 use crate::supervisor::Supervisor;
 use crate::{Config, Definition, Error, Home, journal};
 
-const SCHEMAS: &[Schema] = &[flows::SCHEMA, journal::SCHEMA];
+const SCHEMAS: &[Schema] =
+    &[flows::SCHEMA, journal::SCHEMA, taskflow_delivery::SCHEMA, taskflow_session::SCHEMA];
 
 /// Cheap to clone.
 #[derive(Clone)]

@@ -9,7 +9,9 @@ use taskflow_core::flows::{self, NewFlow};
 use taskflow_core::{Env, OneOrMany, Tx, id};
 use taskflow_lobster::document;
 use taskflow_lobster::machine::{self, Approvers, GateDefaults, Start};
+use taskflow_session::Session;
 
+use crate::messaging::Audience;
 use crate::{Definition, Engine, Error, claims, definition, journal};
 
 /// The controller id of every flow that runs a workflow.
@@ -32,6 +34,8 @@ pub struct Facts {
     pub instruction: Option<String>,
     /// The failed flow whose finished steps this one reuses.
     pub retry_of: Option<String>,
+    pub audience: Audience,
+    pub session: Session,
 }
 
 /// A flow that is ready to start. Whoever made it may adjust it first.
@@ -60,8 +64,10 @@ impl Launch {
             gates: gate_defaults(&engine.env),
             ..Start::new(engine.clock.now(), source.clone(), cwd)
         };
+        let flow_id = id::new();
         let facts = Facts {
-            flow_id: id::new(),
+            audience: Audience::of(&definition, &start, &flow_id)?,
+            flow_id,
             name: definition.name(),
             file: source.path.clone(),
             owner_key: format!("workflow:{}", definition.name()),

@@ -16,6 +16,7 @@ mod inbox;
 pub mod journal;
 pub mod launch;
 mod lifecycle;
+pub mod messaging;
 pub mod perform;
 pub mod presence;
 mod retry;

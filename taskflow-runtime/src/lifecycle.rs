@@ -7,8 +7,9 @@ use taskflow_core::Tx;
 use taskflow_core::flows::Flow;
 use taskflow_lobster::machine::{Conclusion, Progress};
 
+use crate::backend::Observer;
 use crate::gates::Gate;
-use crate::{Engine, Error, Facts};
+use crate::{Engine, Error, Facts, messaging};
 
 pub(crate) struct Lifecycle<'a> {
     pub tx: &'a Tx<'a>,
@@ -16,16 +17,14 @@ pub(crate) struct Lifecycle<'a> {
     pub facts: &'a Facts,
 }
 
-#[expect(unused_variables, clippy::unnecessary_wraps, clippy::unused_self)]
 impl Lifecycle<'_> {
     pub fn gate_opened(&self, gate: &Gate) -> Result<(), Error> {
-        let _ = (self.tx, self.engine, self.facts);
-        Ok(())
+        messaging::request_approval(self.tx, self.engine, self.facts, gate)
     }
 
     /// The flow has become `running`, `waiting` or `blocked`, from another status.
     pub fn status_changed(&self, flow: &Flow) -> Result<(), Error> {
-        Ok(())
+        messaging::flow_changed(self.tx, self.engine, self.facts, flow)
     }
 
     /// `conclusion` is `None` for a flow that was cancelled.
@@ -35,10 +34,11 @@ impl Lifecycle<'_> {
         conclusion: Option<&Conclusion>,
         progress: &Progress,
     ) -> Result<(), Error> {
-        Ok(())
+        messaging::flow_ended(self.tx, self.engine, self.facts, flow, conclusion, progress)
     }
 }
 
 /// Acts on what was recorded, after a commit in which a gate opened or the flow halted or ended.
-#[expect(unused_variables, clippy::unused_async)]
-pub(crate) async fn follow_up(engine: &Engine, facts: &Facts) {}
+pub(crate) async fn follow_up(engine: &Engine, observer: &dyn Observer) {
+    engine.flush_outbox_for(observer).await;
+}

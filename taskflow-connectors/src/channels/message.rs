@@ -110,6 +110,11 @@ impl Message {
         render::html::fragment(&render::layout(self))
     }
 
+    /// Its date and time, as its readers' clocks show them.
+    pub fn date_line(&self) -> String {
+        self.local_time().strftime("%A %-d %B %Y, %H:%M %Z").to_string()
+    }
+
     /// A notice without its attachment, and the attachment as a message of its own.
     pub(super) fn detach(&self) -> Option<(Self, Self)> {
         let mut cover = self.clone();

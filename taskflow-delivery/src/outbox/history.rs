@@ -56,6 +56,16 @@ impl Receipt {
     }
 }
 
+/// What went wrong with any of these, as a sentence without its full stop.
+pub fn troubles(receipts: &[Receipt]) -> String {
+    receipts.iter().filter_map(Receipt::trouble).collect::<Vec<_>>().join("; ")
+}
+
+/// Whether a retry that is not forced would send nothing.
+pub fn needs_force(receipts: &[Receipt]) -> bool {
+    receipts.iter().filter(|receipt| receipt.status >= Status::Pending).all(|receipt| receipt.needs_force)
+}
+
 /// A past briefing. [`letter`] has its content.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -11,7 +11,8 @@ use taskflow_core::tasks::{self, DeliveryStatus};
 use taskflow_core::{Period, StoreError, Tx};
 
 pub use self::history::{
-    Edition, Receipt, briefings, in_trouble, letter, of_letter, of_work, outcome, prune,
+    Edition, Receipt, briefings, in_trouble, letter, needs_force, of_letter, of_work, outcome, prune,
+    troubles,
 };
 use crate::{Letter, Progress, Status, alerts};
 
@@ -45,11 +46,21 @@ pub fn abandon(tx: &Tx, receipts: &[Receipt]) -> Result<(), StoreError> {
     update_each(tx, receipts, |progress| progress.abandon(tx.now()))
 }
 
-/// Takes a letter up again: its troubled deliveries, and those that earlier work than `work_id` left unsent.
-pub fn reopen(tx: &Tx, key: &str, work_id: &str) -> Result<(), StoreError> {
-    let mut receipts = of_letter(tx, key)?;
-    receipts.retain(|receipt| receipt.status.is_trouble() || receipt.work_id.as_deref() != Some(work_id));
-    tx.run("UPDATE letters SET work_id = ?2 WHERE key = ?1", [key, work_id])?;
+/// Holds a delivery back. See [`Progress::withhold`].
+pub fn withhold(tx: &Tx, receipt: &Receipt, reason: &str) -> Result<(), StoreError> {
+    update(tx, &receipt.key, &receipt.destination, |progress| progress.withhold(reason, tx.now()))
+}
+
+/// Posts a letter for the caller to send. If it was posted before, this takes up its troubled deliveries again,
+/// and those that earlier work than the letter's left unsent.
+pub fn take_up(tx: &Tx, letter: &Letter) -> Result<(), StoreError> {
+    insert(tx, letter, false)?;
+    let mut receipts = of_letter(tx, &letter.key)?;
+    receipts.retain(|receipt| receipt.status.is_trouble() || receipt.work_id != letter.work_id);
+    tx.run(
+        "UPDATE letters SET work_id = ?2 WHERE key = ?1 AND work_id != ?2",
+        (&letter.key, &letter.work_id),
+    )?;
     retry(tx, &receipts, false)
 }
 

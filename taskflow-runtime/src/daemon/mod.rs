@@ -1,6 +1,7 @@
 //! The long-running process: a few services over one engine.
 
 mod flows;
+mod outbox;
 
 use std::fs::{File, TryLockError};
 use std::num::NonZeroU32;
@@ -43,6 +44,7 @@ impl Daemon {
         engine.presence().await?.answer_to(&engine.home, DAEMON)?;
         let mut services = JoinSet::new();
         services.spawn(flows::serve(engine.clone()));
+        services.spawn(outbox::serve(engine.clone()));
         Ok(Self { engine: engine.clone(), services, _lock: lock })
     }
 

@@ -238,7 +238,7 @@ impl Driver {
         let (committed, noteworthy) = turn.commit(&self.engine, &self.facts, &self.masker).await?;
         perform::forget(&self.engine, &ended);
         if noteworthy {
-            lifecycle::follow_up(&self.engine, &self.facts).await;
+            lifecycle::follow_up(&self.engine, &*self.observer).await;
         }
         Ok(committed)
     }

@@ -1,5 +1,6 @@
 //! Doing one piece of the step machine's work. There is a module for each kind of action.
 
+mod deliver;
 mod job;
 mod shell;
 
@@ -51,9 +52,9 @@ async fn act(job: &Job) -> Result<Outcome, Failure> {
     }
 }
 
-#[expect(unused_variables, clippy::unused_async, clippy::match_single_binding)]
 async fn act_added(job: &Job, action: &str) -> Result<Outcome, Failure> {
     match action {
+        "deliver" => deliver::perform(job).await,
         _ => Err(Failure::fatal(format_args!("`{action}` is not an action that this version knows"))),
     }
 }

@@ -2,7 +2,6 @@
 
 use std::iter;
 
-use jiff::ZonedDateTime;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 use serde_json::Value;
@@ -21,10 +20,10 @@ pub fn layout(message: &Message) -> Vec<Block> {
 
 fn content(content: &Content, message: &Message) -> Vec<Block> {
     match content {
-        Content::Briefing(body) => briefing(body, &message.local_time()),
+        Content::Briefing(body) => briefing(body, message),
         Content::Text(text) => paragraphs(text),
         Content::Json(value) if let Some(points) = headlines(value) => {
-            numbered(&message.sender, &points, &message.local_time())
+            numbered(&message.sender, &points, message)
         }
         Content::Json(value) => vec![Block::plain(Kind::Code, &format!("{value:#}"))],
         Content::Notice(body) => notice(body, message),
@@ -44,11 +43,10 @@ fn headlines(value: &Value) -> Option<Vec<Point>> {
     value.as_array()?.iter().map(headline).collect()
 }
 
-fn numbered(title: &str, points: &[Point], at: &ZonedDateTime) -> Vec<Block> {
-    let mut blocks = vec![
-        Block::plain(Kind::Title, &one_line(title)),
-        Block::plain(Kind::Detail, &at.strftime("%A %-d %B %Y, %H:%M %Z").to_string()),
-    ];
+fn numbered(title: &str, points: &[Point], message: &Message) -> Vec<Block> {
+    let at = message.local_time();
+    let mut blocks =
+        vec![Block::plain(Kind::Title, &one_line(title)), Block::plain(Kind::Detail, &message.date_line())];
     for (number, point) in (1..).zip(points) {
         blocks.push(Block::plain(Kind::Item(Some(number)), &one_line(&point.text)));
         blocks.extend(point.sources.iter().map(|source| citation(source, &point.text, at.time_zone())));
@@ -56,8 +54,8 @@ fn numbered(title: &str, points: &[Point], at: &ZonedDateTime) -> Vec<Block> {
     blocks
 }
 
-fn briefing(briefing: &Briefing, at: &ZonedDateTime) -> Vec<Block> {
-    let mut blocks = numbered(&briefing.title, &briefing.points, at);
+fn briefing(briefing: &Briefing, message: &Message) -> Vec<Block> {
+    let mut blocks = numbered(&briefing.title, &briefing.points, message);
     blocks.extend(briefing.failed_sources.iter().map(|failed| {
         let words = one_line(&format!("{} ({})", failed.source, failed.reason));
         Block::new(

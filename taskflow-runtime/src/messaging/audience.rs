@@ -1,0 +1,87 @@
+//! Who hears from a flow.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use taskflow_connectors::channels::{Content, Message, Recipient, Recipients};
+use taskflow_delivery::Heartbeat;
+use taskflow_delivery::alerts::Watch;
+use taskflow_lobster::expr::Scope;
+use taskflow_lobster::machine::Start;
+use taskflow_lobster::workflow::{Action, Step};
+
+use crate::{Definition, Engine, Error, Facts};
+
+/// Stands for the readers of a workflow that names none before it runs, such as one that only prints its result.
+pub(super) const OUTPUT: &str = "output";
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Audience {
+    /// What fails and recovers, from run to run: the workflow's file, or its job.
+    pub subject: String,
+    pub on_failure: Vec<Recipient>,
+    pub heartbeat: Option<Heartbeat>,
+    /// The destinations of its `deliver` steps, as a session knows them.
+    pub readers: Vec<String>,
+    /// The IANA zone that messages are dated in, if it is not this machine's.
+    pub zone: Option<String>,
+    /// Nobody waits for a scheduled run, so its deliveries are tried for longer.
+    pub scheduled: bool,
+    /// Where the relative paths of destinations start.
+    pub folder: PathBuf,
+    /// The flow that began this run. A retry keeps it, so as not to send what that flow has sent.
+    pub first_flow: String,
+}
+
+impl Audience {
+    pub(crate) fn of(definition: &Definition, start: &Start, flow_id: &str) -> Result<Self, Error> {
+        let file = &definition.source.path;
+        let on_failure: Recipients = definition.setting("on_failure", &start.args)?.unwrap_or_default();
+        let mut readers = readers(&definition.workflow.steps, &Scope::new(start.args.clone()));
+        if readers.is_empty() {
+            readers.push(OUTPUT.to_owned());
+        }
+        Ok(Self {
+            subject: format!("workflow:{}", file.display()),
+            on_failure: on_failure.anchored(folder_of(file)),
+            heartbeat: definition.setting("heartbeat", &start.args)?,
+            readers,
+            zone: None,
+            scheduled: false,
+            folder: start.cwd.clone(),
+            first_flow: flow_id.to_owned(),
+        })
+    }
+}
+
+impl Facts {
+    /// Who hears of this flow's trouble.
+    pub fn watch(&self, engine: &Engine) -> Watch {
+        let Audience { subject, on_failure, folder, .. } = &self.audience;
+        engine.watch(subject, &self.name, on_failure.clone(), folder)
+    }
+
+    /// A message from this flow.
+    pub(crate) fn message(&self, content: Content, at: Timestamp) -> Message {
+        Message { zone: self.audience.zone.clone(), ..Message::new(&self.name, at, content) }
+    }
+}
+
+pub(super) fn folder_of(file: &Path) -> &Path {
+    file.parent().unwrap_or(file)
+}
+
+/// Leaves out a destination that depends on a step's output.
+fn readers(steps: &[Arc<Step>], scope: &Scope) -> Vec<String> {
+    let of_step = |step: &Arc<Step>| match &step.action {
+        Action::Added(added) if added.key == "deliver" => {
+            let recipients = added.body.render(scope).ok().and_then(|body| Recipients::try_from(body).ok());
+            recipients.unwrap_or_default().destinations().map(ToString::to_string).collect()
+        }
+        _ => readers(step.inner_steps(), scope),
+    };
+    steps.iter().flat_map(of_step).collect()
+}

@@ -1,0 +1,167 @@
+//! What a flow's fortunes give rise to: alerts, the notice of recovery, the heartbeat and news for its requester.
+
+use std::fmt::Display;
+
+use serde_json::{Map, json};
+use taskflow_connectors::channels::{Content, Message, Notice};
+use taskflow_core::flows::{Flow, FlowStatus};
+use taskflow_core::id::{self, short};
+use taskflow_core::{FailureKind, Period, StoreError, Tx};
+use taskflow_delivery::alerts::{self, Alert, Kind, Watch};
+use taskflow_delivery::outbox::{self, Receipt};
+use taskflow_delivery::{Heartbeat, Letter, Limits, Purpose, Status, updates};
+use taskflow_lobster::machine::{Conclusion, Decision, Progress};
+
+use super::{approvals, stories};
+use crate::gates::{self, Gate, Ruling};
+use crate::{Engine, Error, Facts};
+
+/// A late heartbeat would tell the monitor that a machine is well when it was only well once.
+const HEARTBEAT_LIMITS: Limits = Limits { expires: Period::seconds(300), attempts: None, fresh_until: None };
+
+/// A run has succeeded. Queues the notice of recovery if one is due, and `heartbeat` or else the configured one.
+pub fn succeeded(
+    tx: &Tx,
+    engine: &Engine,
+    watch: &Watch,
+    heartbeat: Option<&Heartbeat>,
+) -> Result<(), StoreError> {
+    alerts::clear(tx, &watch.subject)?;
+    let Some(Heartbeat(to)) = heartbeat.or(engine.config.alerts.heartbeat.as_ref()) else { return Ok(()) };
+    let notice = Notice {
+        kind: "heartbeat".to_owned(),
+        title: format!("{} succeeded", watch.name),
+        fields: Map::from_iter([("job".to_owned(), json!(watch.name))]),
+        ..Notice::default()
+    };
+    let message = Message::new(&watch.name, tx.now(), Content::Notice(Box::new(notice)));
+    let letter = Letter::new(id::new(), Purpose::Heartbeat, message, [to.clone()], &watch.folder);
+    outbox::enqueue(tx, &letter.within(HEARTBEAT_LIMITS))
+}
+
+/// The flow has a new status, and has not ended.
+pub(crate) fn flow_changed(tx: &Tx, engine: &Engine, facts: &Facts, flow: &Flow) -> Result<(), Error> {
+    tell_requester(tx, flow)?;
+    if flow.status != FlowStatus::Blocked {
+        return Ok(());
+    }
+    let (step, id) = (flow.current_step.as_deref().unwrap_or_default(), short(&flow.flow_id));
+    let summary = flow.blocked_summary.as_deref().unwrap_or_default();
+    let troubled = troubled_results(tx, flow)?;
+    let alert = if troubled.is_empty() {
+        Alert::new(Kind::Blocked, summary.trim_start_matches(&format!("step `{step}`: ")))
+            .next("Try again", format!("taskflow flow retry {id}"))
+            .next("Give up", format!("taskflow flow cancel {id}"))
+    } else {
+        delivery_alert(flow, &troubled)
+    };
+    raise(tx, engine, facts, alert.at_step(step)).map(drop)
+}
+
+/// `conclusion` is `None` for a flow that was cancelled.
+pub(crate) fn flow_ended(
+    tx: &Tx,
+    engine: &Engine,
+    facts: &Facts,
+    flow: &Flow,
+    conclusion: Option<&Conclusion>,
+    progress: &Progress,
+) -> Result<(), Error> {
+    let cut_short = drop_unsent(tx, flow)?;
+    tell_requester(tx, flow)?;
+    stories::close(tx, facts, conclusion, progress)?;
+    let id = short(&flow.flow_id);
+    match conclusion {
+        Some(Conclusion::Failed { step, failure }) => {
+            let kind =
+                if failure.kind == FailureKind::Preflight { Kind::PreflightFailed } else { Kind::Failed };
+            let alert = Alert::new(kind, &failure.message)
+                .at_step(step)
+                .next("Look", format!("taskflow flow show {id}"))
+                .next("Try again", format!("taskflow flow retry {id}"));
+            raise(tx, engine, facts, alert)?;
+        }
+        Some(Conclusion::Declined { decision: Decision::Expired, .. }) => gate_expired(tx, engine, facts)?,
+        _ if !cut_short.is_empty() => drop(raise(tx, engine, facts, delivery_alert(flow, &cut_short))?),
+        Some(Conclusion::Succeeded(_) | Conclusion::NothingNew) => {
+            // A run whose briefing was given up is no sign of health.
+            if outbox::outcome(tx, &flow.flow_id)?
+                .is_none_or(|worst| worst.queued || worst.status <= Status::Delivered)
+            {
+                succeeded(tx, engine, &facts.watch(engine), facts.audience.heartbeat.as_ref())?;
+            }
+        }
+        Some(Conclusion::Declined { .. }) | None => {}
+    }
+    Ok(())
+}
+
+/// The gate's `notify` came from a step's output, and is no destination.
+pub(super) fn gate_unannounced(
+    tx: &Tx,
+    engine: &Engine,
+    facts: &Facts,
+    gate: &Gate,
+    problem: &impl Display,
+) -> Result<(), Error> {
+    let cause = format!("nobody was told that the gate is waiting, because of its `notify`: {problem}");
+    let alert = Alert::new(Kind::Attention, cause).at_step(&gate.step).next("Decide", "taskflow approvals");
+    raise(tx, engine, facts, alert).map(drop)
+}
+
+fn gate_expired(tx: &Tx, engine: &Engine, facts: &Facts) -> Result<(), Error> {
+    let mut gates = gates::of_flow(tx, &facts.flow_id)?.into_iter();
+    let Some(gate) = gates.rfind(|gate| gate.ruling == Some(Ruling::EXPIRED)) else { return Ok(()) };
+    let alert =
+        Alert::new(Kind::GateExpired, "nobody answered before the gate expired, so it counts as rejected")
+            .at_step(&gate.step)
+            .next(
+                "Run it again",
+                format!(
+                    "taskflow run {}",
+                    shlex::try_quote(&facts.file.to_string_lossy()).unwrap_or_default()
+                ),
+            );
+    let alerted = if raise(tx, engine, facts, alert)? { facts.watch(engine).to } else { Vec::new() };
+    approvals::announce_expiry(tx, engine, facts, &gate, &alerted)
+}
+
+/// Says whether anyone is told. Whoever runs a workflow by hand sees its failure, so that needs no record here.
+fn raise(tx: &Tx, engine: &Engine, facts: &Facts, alert: Alert) -> Result<bool, Error> {
+    let watch = facts.watch(engine);
+    if watch.to.is_empty() && !facts.audience.scheduled {
+        return Ok(false);
+    }
+    Ok(alerts::raise(tx, &watch, alert.about(&facts.flow_id))?)
+}
+
+fn delivery_alert(flow: &Flow, troubled: &[Receipt]) -> Alert {
+    let needs_force = outbox::needs_force(troubled);
+    Alert::new(Kind::DeliveryFailed, outbox::troubles(troubled)).retry_or_dismiss(&flow.flow_id, needs_force)
+}
+
+/// The troubled deliveries of the flow's own `deliver` steps.
+fn troubled_results(tx: &Tx, flow: &Flow) -> Result<Vec<Receipt>, StoreError> {
+    let mut receipts = outbox::of_work(tx, &flow.flow_id)?;
+    receipts.retain(|receipt| !receipt.queued && receipt.status.is_trouble());
+    Ok(receipts)
+}
+
+/// Stops what no step is left to send, and requests that nobody can answer any more. Returns what that leaves in doubt.
+fn drop_unsent(tx: &Tx, flow: &Flow) -> Result<Vec<Receipt>, StoreError> {
+    let mut pending = outbox::of_work(tx, &flow.flow_id)?;
+    pending.retain(|receipt| receipt.status == Status::Pending);
+    let (queued, own): (Vec<_>, Vec<_>) = pending.into_iter().partition(|receipt| receipt.queued);
+    let requests: Vec<_> =
+        queued.into_iter().filter(|receipt| receipt.purpose == Purpose::Approval).collect();
+    outbox::dismiss(tx, &requests)?;
+    if own.is_empty() {
+        return Ok(own);
+    }
+    outbox::abandon(tx, &own)?;
+    troubled_results(tx, flow)
+}
+
+fn tell_requester(tx: &Tx, flow: &Flow) -> Result<(), StoreError> {
+    updates::of_flow(flow).map_or(Ok(()), |letter| outbox::enqueue(tx, &letter))
+}
