@@ -32,6 +32,9 @@ pub enum Command {
     #[command(after_help = "Example:\n  taskflow reject 3fa85f64 --comment 'Out of date'")]
     Reject(commands::decide::Args),
 
+    Tasks(commands::tasks::Args),
+    Flow(commands::flow::Args),
+
     Serve(commands::serve::Args),
 }
 
@@ -50,6 +53,9 @@ impl Command {
             Self::Approve(args) => commands::decide::run(args, Intent::Approve).await,
             Self::Reject(args) => commands::decide::run(args, Intent::Cancel).await,
 
+            Self::Tasks(args) => commands::tasks::run(args).await,
+            Self::Flow(args) => commands::flow::run(args).await,
+
             Self::Serve(args) => commands::serve::run(args).await,
         }
     }
@@ -60,6 +66,8 @@ impl Command {
             Self::Run(args) => args.audience.mode(),
             Self::Approve(args) | Self::Reject(args) => args.audience.mode(),
             Self::Resume(_) => Mode::Tool,
+            Self::Tasks(args) => args.mode(),
+            Self::Flow(args) => args.mode(),
             _ => Mode::Human,
         }
     }

@@ -3,9 +3,11 @@
 pub mod approvals;
 pub mod completions;
 pub mod decide;
+pub mod flow;
 pub mod graph;
 pub mod resume;
 pub mod run;
 pub mod schema;
 pub mod serve;
+pub mod tasks;
 pub mod validate;

@@ -1,5 +1,6 @@
 //! What people and programs see. Results go to stdout; progress, hints and errors go to stderr.
 
+pub mod listing;
 pub mod outcome;
 pub mod problems;
 pub mod progress;
@@ -26,6 +27,13 @@ pub enum Mode {
     Tool,
 }
 
+impl Mode {
+    /// For a command whose `--json` also puts its errors in an envelope.
+    pub fn for_json(json: bool) -> Self {
+        if json { Self::Tool } else { Self::Human }
+    }
+}
+
 /// The flags that choose a [`Mode`].
 #[derive(clap::Args)]
 pub struct Audience {
@@ -39,7 +47,7 @@ pub struct Audience {
 
 impl Audience {
     pub fn mode(&self) -> Mode {
-        if self.json || self.mode.as_deref() == Some("tool") { Mode::Tool } else { Mode::Human }
+        Mode::for_json(self.json || self.mode.as_deref() == Some("tool"))
     }
 }
 

@@ -66,11 +66,7 @@ fn next_step(flow: &str, halt: &Halt, pipeline: bool) -> Option<String> {
             format!("Flow {flow} is cancelled.")
         }
         Halt::Asking(gate) => how_to_answer(gate),
-        Halt::Blocked { .. } => {
-            format!(
-                "Run the step again: taskflow flow retry {flow}\nOr go on without it: taskflow flow retry {flow} --skip"
-            )
-        }
+        Halt::Blocked { .. } => how_to_unblock(flow),
         Halt::Listening(event) => {
             format!("Waiting for an event. Send it: taskflow flow signal {flow} {}", inert(event))
         }
@@ -78,7 +74,12 @@ fn next_step(flow: &str, halt: &Halt, pipeline: bool) -> Option<String> {
     })
 }
 
-fn how_to_answer(gate: &Gate) -> String {
+pub fn how_to_unblock(flow: &str) -> String {
+    let retry = format!("taskflow flow retry {flow}");
+    format!("Run the step again: {retry}\nOr go on without it: {retry} --skip")
+}
+
+pub fn how_to_answer(gate: &Gate) -> String {
     let (id, prompt) = (&gate.approval_id, inert(gate.prompt()));
     let by = if gate.request.approvers.is_constrained() { " --by NAME" } else { "" };
     let accept = match gate.kind() {

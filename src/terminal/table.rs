@@ -24,3 +24,20 @@ pub fn print(
     }
     super::print(table.trim_fmt())
 }
+
+/// One record, a field to a line. A field that is missing or empty is left out.
+pub fn fields<'a>(fields: impl IntoIterator<Item = (&'a str, Option<String>)>) -> io::Result<()> {
+    let present = |(name, value): (_, Option<String>)| Some((name, value.filter(|value| !value.is_empty())?));
+    let fields: Vec<(&str, _)> = fields.into_iter().filter_map(present).collect();
+    let width = fields.iter().map(|(name, _)| name.len() + 2).max().unwrap_or_default();
+    fields.iter().try_for_each(|(name, value)| {
+        let value = inert(value.trim_end()).replace('\n', &format!("\n{:width$}", ""));
+        super::print(format_args!("{:width$}{value}", console::style(name).dim()))
+    })
+}
+
+/// The start of `text`, for a cell that would otherwise widen a whole table.
+pub fn brief(text: &str) -> String {
+    const WIDEST: usize = 100;
+    console::truncate_str(&inert(text.trim()), WIDEST, "…").into_owned()
+}

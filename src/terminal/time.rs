@@ -1,6 +1,17 @@
 //! Times for people.
 
-use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ZonedDateTime};
+
+/// In this machine's zone.
+pub fn zoned(time: Timestamp) -> ZonedDateTime {
+    time.to_zoned_datetime(TimeZone::system())
+}
+
+/// Like `2027-01-04 07:00:00 CET`.
+pub fn local(time: Timestamp) -> String {
+    zoned(time).strftime("%Y-%m-%d %H:%M:%S %Z").to_string()
+}
 
 /// Like `5m ago` or `in 2h`.
 pub fn relative(time: Timestamp, now: Timestamp) -> String {

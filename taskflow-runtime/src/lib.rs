@@ -16,11 +16,13 @@ mod inbox;
 pub mod journal;
 pub mod launch;
 mod lifecycle;
+pub mod logs;
 pub mod messaging;
 pub mod perform;
 pub mod presence;
 mod retry;
 pub mod review;
+pub mod story;
 pub mod supervisor;
 
 pub use backend::Backend;

@@ -1,5 +1,7 @@
 //! A task, in memory, as JSON and as a row.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use jiff::fmt::serde::timestamp::millisecond;
 use rusqlite::{Row, params};
@@ -87,6 +89,16 @@ impl Task {
     /// The label, or else what is to be done.
     pub fn title(&self) -> &str {
         self.label.as_deref().unwrap_or(&self.task)
+    }
+
+    /// Its error, or else the latest that it said of itself.
+    pub fn news(&self) -> Option<&str> {
+        self.error.as_deref().or(self.terminal_summary.as_deref()).or(self.progress_summary.as_deref())
+    }
+
+    /// How long it ran, once it has ended.
+    pub fn duration(&self) -> Option<Duration> {
+        self.ended_at?.duration_since(self.started_at?).try_into().ok()
     }
 
     pub(crate) fn read(row: &Row) -> rusqlite::Result<Self> {
