@@ -36,6 +36,10 @@ pub enum Command {
     Flow(commands::flow::Args),
 
     Serve(commands::serve::Args),
+
+    Pack(commands::pack::Args),
+    Publish(commands::publish::Args),
+    Install(commands::install::Args),
 }
 
 impl Command {
@@ -57,6 +61,10 @@ impl Command {
             Self::Flow(args) => commands::flow::run(args).await,
 
             Self::Serve(args) => commands::serve::run(args).await,
+
+            Self::Pack(args) => commands::pack::run(args),
+            Self::Publish(args) => commands::publish::run(args).await,
+            Self::Install(args) => commands::install::run(args).await,
         }
     }
 

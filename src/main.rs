@@ -5,6 +5,7 @@ mod backend;
 mod cli;
 mod commands;
 mod follow;
+mod packages;
 mod terminal;
 
 use std::process::ExitCode;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
+use taskflow_clawhub::Shelved;
 use taskflow_lobster::document::{self, Located};
 use taskflow_lobster::workflow::Workflow;
 use taskflow_lobster::{js, outline};
@@ -12,7 +13,7 @@ use taskflow_runtime::{Definition, Error, Launch};
 
 use crate::follow::Follower;
 use crate::terminal::{self, Audience, Mode, problems};
-use crate::{argv, backend};
+use crate::{argv, backend, packages};
 
 /// Run a workflow file or a pipeline
 #[derive(clap::Args)]
@@ -20,7 +21,7 @@ use crate::{argv, backend};
   taskflow run market-brief.lobster --arg to=slack:C0MARKETS
   taskflow run \"exec --json cat items.json | where 'score>5' | pick title\"")]
 pub struct Args {
-    /// A workflow file, or a pipeline
+    /// A workflow file, the name of an installed package, or a pipeline
     #[arg(value_name = "FILE|PIPELINE", required_unless_present = "file")]
     target: Vec<String>,
     /// The workflow file
@@ -66,7 +67,11 @@ impl Values {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let definition = Arc::new(args.definition()?);
+    let (definition, cwd) = match args.installed() {
+        Some(Shelved { workflow, folder }) => (Definition::load(&workflow)?, folder),
+        None => (args.definition()?, std::env::current_dir().context("cannot find the working directory")?),
+    };
+    let definition = Arc::new(definition);
     let passed = args.values.for_workflow(&definition.workflow)?;
     for warning in &definition.warnings {
         problems::show(&Located::new(warning.clone(), &definition.source));
@@ -74,7 +79,6 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if args.dry_run {
         return print_plan(&definition.workflow, passed, args.audience.mode());
     }
-    let cwd = std::env::current_dir().context("cannot find the working directory")?;
     let backend = backend::open().await?;
     let engine = backend.engine();
     if !args.detach {
@@ -98,6 +102,10 @@ fn print_plan(workflow: &Workflow, passed: Map<String, Value>, mode: Mode) -> Re
 }
 
 impl Args {
+    fn installed(&self) -> Option<Shelved> {
+        if let [name] = self.target.as_slice() { packages::find(name) } else { None }
+    }
+
     fn definition(&self) -> Result<Definition> {
         Ok(match (&self.file, self.target.as_slice()) {
             (Some(file), _) if !document::has_workflow_extension(file) => Err(Fault::usage(format_args!(

@@ -42,7 +42,7 @@ impl Config {
     }
 
     /// Every secret that the configuration refers to.
-    pub(crate) fn secrets(&self) -> Vec<SecretRef> {
+    pub fn secrets(&self) -> Vec<SecretRef> {
         let mut secrets = self.channels.secrets(&self.destinations);
         secrets.extend(self.gateway.token.clone());
         secrets

@@ -40,6 +40,11 @@ impl Home {
         self.0.join("config.toml")
     }
 
+    /// The installed workflows, each in a folder of its own.
+    pub fn packages(&self) -> PathBuf {
+        self.0.join("packages")
+    }
+
     /// Where live processes find each other.
     pub fn run(&self) -> PathBuf {
         self.0.join("run")

@@ -20,12 +20,14 @@
 )]
 
 mod chats;
+mod registry;
 mod reply;
 mod request;
 pub mod sandbox;
 mod server;
 
 pub use chats::Chats;
+pub use registry::{Registry, zip};
 pub use reply::{Latch, Reply};
 pub use request::Request;
 pub use server::{Server, refused_address};

@@ -86,6 +86,16 @@ impl ChannelsConfig {
     pub(super) const DISCORD_TOKEN: &str = "DISCORD_BOT_TOKEN";
     pub(super) const WEBHOOK_SECRET: &str = "TASKFLOW_WEBHOOK_SECRET";
 
+    /// The variable that holds the token for `destination`, unless the configuration names another.
+    pub fn token_variable(destination: &Destination) -> Option<&'static str> {
+        match destination {
+            Destination::Slack(_) => Some(Self::SLACK_TOKEN),
+            Destination::Telegram { .. } => Some(Self::TELEGRAM_TOKEN),
+            Destination::Discord(_) => Some(Self::DISCORD_TOKEN),
+            _ => None,
+        }
+    }
+
     /// Every secret that a channel may read, for masking.
     pub fn secrets(&self, named: &NamedDestinations) -> Vec<SecretRef> {
         let usual = [Self::SLACK_TOKEN, Self::TELEGRAM_TOKEN, Self::DISCORD_TOKEN, Self::WEBHOOK_SECRET];

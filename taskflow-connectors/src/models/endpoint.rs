@@ -3,6 +3,7 @@
 use taskflow_core::{Env, Masker};
 use url::Url;
 
+use super::ModelId;
 use super::config::{ModelsConfig, Protocol, ProviderConfig};
 use super::error::{Fault, ModelError};
 
@@ -56,6 +57,13 @@ const BUILT_IN: [BuiltIn; 5] = [
 
 pub(super) fn key_variables() -> impl Iterator<Item = &'static str> {
     BUILT_IN.iter().flat_map(|provider| provider.key_variables).copied()
+}
+
+impl ModelId {
+    /// The variable that holds the key of its provider, if that is a built-in one.
+    pub fn key_variable(&self) -> Option<&'static str> {
+        BUILT_IN.iter().find(|provider| provider.name == self.provider())?.key_variables.first().copied()
+    }
 }
 
 pub(super) struct Endpoint {
