@@ -21,6 +21,8 @@ pub enum Command {
     Schema(commands::schema::Args),
     Completions(commands::completions::Args),
 
+    Preflight(commands::preflight::Args),
+
     Run(commands::run::Args),
     Resume(commands::resume::Args),
 
@@ -49,6 +51,8 @@ impl Command {
             Self::Graph(args) => commands::graph::run(args),
             Self::Schema(_) => commands::schema::run(),
             Self::Completions(args) => commands::completions::run(&args),
+
+            Self::Preflight(args) => commands::preflight::run(args).await,
 
             Self::Run(args) => commands::run::run(args).await,
             Self::Resume(args) => commands::resume::run(args).await,

@@ -7,6 +7,7 @@ pub mod flow;
 pub mod graph;
 pub mod install;
 pub mod pack;
+pub mod preflight;
 pub mod publish;
 pub mod resume;
 pub mod run;

@@ -15,6 +15,7 @@ use std::process::ExitCode;
 
 use console::style;
 use serde::Serialize;
+pub use taskflow_core::count;
 use taskflow_runtime::Error;
 use taskflow_runtime::envelope::{Envelope, Fault};
 use tracing_subscriber::filter::Targets;
@@ -106,9 +107,4 @@ pub fn report(mode: Mode, error: &anyhow::Error) -> ExitCode {
 
 pub fn complain(message: &str) {
     note(format_args!("{} {}", style("error:").for_stderr().red().bold(), inert(message)));
-}
-
-/// `1 error`, `2 errors`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

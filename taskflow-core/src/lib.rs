@@ -3,6 +3,7 @@
 pub mod audit;
 mod briefing;
 mod clock;
+mod count;
 mod dated;
 mod env;
 mod failure;
@@ -21,6 +22,7 @@ mod text;
 
 pub use briefing::{Briefing, Collected, FailedSource, Item, Point, Source};
 pub use clock::{Clock, ManualClock, Sleep, SystemClock};
+pub use count::count;
 pub use dated::{DateError, Dated};
 pub use env::Env;
 pub use failure::{Failure, FailureKind, Spend};

@@ -4,8 +4,10 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use serde::Deserialize;
+use taskflow_connectors::browser::Browser;
 use taskflow_connectors::channels::{ChannelsConfig, NamedDestinations};
 use taskflow_connectors::gateway::GatewayConfig;
+use taskflow_connectors::models::ModelsConfig;
 use taskflow_core::SecretRef;
 use taskflow_delivery::{AlertsConfig, DeliveryConfig};
 
@@ -21,6 +23,8 @@ pub struct Config {
     pub delivery: DeliveryConfig,
     pub alerts: AlertsConfig,
     pub gateway: GatewayConfig,
+    pub models: ModelsConfig,
+    pub browser: Browser,
 }
 
 impl Config {
@@ -45,6 +49,7 @@ impl Config {
     pub fn secrets(&self) -> Vec<SecretRef> {
         let mut secrets = self.channels.secrets(&self.destinations);
         secrets.extend(self.gateway.token.clone());
+        secrets.extend(self.models.secrets());
         secrets
     }
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde::de::DeserializeOwned;
 use taskflow_connectors::channels::Recipients;
+use taskflow_connectors::sources::Collect;
 use taskflow_core::OneOrMany;
 use taskflow_delivery::Heartbeat;
 use taskflow_lobster::document::{self, Parsed, Problem};
@@ -13,8 +14,11 @@ use taskflow_lobster::machine::Compiler;
 use taskflow_lobster::pipeline::PipelineTemplate;
 use taskflow_lobster::workflow::{Action, Source, Step, Workflow};
 use taskflow_lobster::{AddedKey, Dialect};
+use taskflow_preflight::checks::Preflight;
+use taskflow_preflight::provenance::Provenance;
 
 use crate::Error;
+use crate::perform::{Llm, Summarize, preflight};
 
 /// The id of the step that runs a workflow's preflight checks before its own first step.
 pub const PREFLIGHT_STEP: &str = "(preflight)";
@@ -22,11 +26,15 @@ pub const PREFLIGHT_STEP: &str = "(preflight)";
 const PIPELINE_STEP: &str = "pipeline";
 
 pub static DIALECT: LazyLock<Dialect> = LazyLock::new(|| Dialect {
-    actions: vec![AddedKey::of::<Recipients>(
-        "deliver",
-        "Sends the step's `stdin` to each destination, once.",
-    )],
+    actions: vec![
+        AddedKey::of::<Collect>("collect", "Gathers items from feeds, JSON APIs, pages, commits and files."),
+        AddedKey::of::<Provenance>("provenance", "Passes on the items that are sourced, fresh and distinct."),
+        AddedKey::of::<Summarize>("summarize", "Writes a briefing whose every point cites its items."),
+        AddedKey::of::<Llm>("llm", "Asks a model for JSON, and checks the answer."),
+        AddedKey::of::<Recipients>("deliver", "Sends the step's `stdin` to each destination, once."),
+    ],
     top_level: vec![
+        AddedKey::of::<Preflight>(preflight::KEY, "Checks to make before the first step."),
         AddedKey::of::<Recipients>("on_failure", "Where alerts go, in place of the configured default."),
         AddedKey::of::<Heartbeat>(
             "heartbeat",
@@ -69,8 +77,11 @@ impl Definition {
         }
         let parsed = check(source);
         let warnings = parsed.problems.clone();
-        let workflow = Arc::new(parsed.into_workflow()?);
-        Ok(Self { source: source.clone(), workflow, warnings })
+        let mut workflow = parsed.into_workflow()?;
+        if let Some(checks) = preflight::step_for(&workflow) {
+            workflow.steps.insert(0, Arc::new(checks));
+        }
+        Ok(Self { source: source.clone(), workflow: Arc::new(workflow), warnings })
     }
 
     pub fn is_pipeline(&self) -> bool {

@@ -80,11 +80,10 @@ impl Engine {
         }
     }
 
-    /// Hides the configuration's secrets, and the values that `variables` have in `env`.
-    pub fn masker(&self, variables: &[String], env: &Env) -> Masker {
-        let declared = variables.iter().cloned().map(SecretRef::Env);
+    /// Hides the configuration's secrets, and the `declared` ones, as they are in `env`.
+    pub fn masker(&self, declared: &[SecretRef], env: &Env) -> Masker {
         let mut masker = Masker::default();
-        for secret in declared.chain(self.config.secrets()) {
+        for secret in declared.iter().chain(&self.config.secrets()) {
             masker.add(&secret.read(env).unwrap_or_default());
         }
         masker

@@ -45,6 +45,11 @@ impl Home {
         self.0.join("packages")
     }
 
+    /// What sources last answered. It is safe to delete.
+    pub fn cache(&self) -> PathBuf {
+        self.0.join("cache")
+    }
+
     /// Where live processes find each other.
     pub fn run(&self) -> PathBuf {
         self.0.join("run")

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use taskflow_core::flows::{self, NewFlow};
-use taskflow_core::{Env, OneOrMany, Tx, id};
+use taskflow_core::{Env, OneOrMany, SecretRef, Tx, id};
 use taskflow_lobster::document;
 use taskflow_lobster::machine::{self, Approvers, GateDefaults, Start};
 use taskflow_session::Session;
 
 use crate::messaging::Audience;
+use crate::perform::preflight;
 use crate::{Definition, Engine, Error, claims, definition, journal};
 
 /// The controller id of every flow that runs a workflow.
@@ -28,8 +29,8 @@ pub struct Facts {
     pub file: PathBuf,
     pub owner_key: String,
     pub starter: String,
-    /// The variables listed under `secrets`, here or in a child.
-    pub secrets: Vec<String>,
+    /// The variables listed under `secrets`, and what sources and checks refer to, here or in a child.
+    pub secrets: Vec<SecretRef>,
     /// A standing instruction to model steps.
     pub instruction: Option<String>,
     /// The failed flow whose finished steps this one reuses.
@@ -92,18 +93,20 @@ impl Launch {
     }
 }
 
-fn secrets(definition: &Definition, start: &Start) -> Result<Vec<String>, Error> {
+fn secrets(definition: &Definition, start: &Start) -> Result<Vec<SecretRef>, Error> {
     let sources = start.children.iter().map(|(path, text)| (path.clone(), Arc::clone(text)));
     let children: Vec<_> = sources
         .filter_map(|(path, text)| {
             Definition::compile(&taskflow_lobster::workflow::Source { path, text }).ok()
         })
         .collect();
-    let mut names = Vec::new();
+    let mut secrets = Vec::new();
     for definition in std::iter::once(definition).chain(&children) {
-        names.extend(definition.setting::<OneOrMany<String>>("secrets", &start.args)?.unwrap_or_default().0);
+        let names: OneOrMany<String> = definition.setting("secrets", &start.args)?.unwrap_or_default();
+        secrets.extend(names.0.into_iter().map(SecretRef::Env));
+        secrets.extend(preflight::secrets(&definition.workflow, &start.args));
     }
-    Ok(names)
+    Ok(secrets)
 }
 
 fn gate_defaults(env: &Env) -> GateDefaults {

@@ -17,6 +17,7 @@ pub mod journal;
 pub mod launch;
 mod lifecycle;
 pub mod logs;
+mod memory;
 pub mod messaging;
 pub mod perform;
 pub mod presence;

@@ -8,7 +8,7 @@ use taskflow_core::{Clock, Env, Failure, FailureKind};
 use super::api::openclaw;
 use super::config::Protocol;
 use super::endpoint::Endpoint;
-use super::{Fault, ModelError, ModelId, ModelList, ModelsConfig, Price, Usage};
+use super::{Conversation, Fault, ModelError, ModelId, ModelList, ModelsConfig, Price, Usage};
 use crate::gateway::{Gateway, GatewayConfig};
 
 /// Within what nearly every hosted model takes. A smaller model's refusal corrects it.
@@ -40,6 +40,9 @@ pub(super) enum Route {
 }
 
 impl<'a> Models<'a> {
+    /// Starts the warning that a fallback answered instead.
+    pub const PASSED_OVER: &'static str = "passed over";
+
     pub fn new(
         config: &'a ModelsConfig,
         gateway: &'a GatewayConfig,
@@ -88,6 +91,11 @@ impl<'a> Models<'a> {
         }
     }
 
+    /// One turn of plain text, from the first of the `named` or default models that answers.
+    pub async fn turn(&self, named: &ModelList, conversation: &Conversation) -> Result<String, Failure> {
+        self.with_fallbacks(&self.select(named)?, |model| self.text(model, conversation)).await
+    }
+
     /// Makes the attempt with each model in turn, until one succeeds.
     pub async fn with_fallbacks<'m, T, F>(
         &self,
@@ -102,7 +110,9 @@ impl<'a> Models<'a> {
             match attempt(model).await {
                 Ok(answer) => {
                     let usage = &mut self.state().usage;
-                    usage.warnings.extend(failures.iter().map(|failure| format!("passed over {failure}")));
+                    usage
+                        .warnings
+                        .extend(failures.iter().map(|failure| format!("{} {failure}", Self::PASSED_OVER)));
                     usage.model = Some(model.to_string());
                     return Ok(answer);
                 }

@@ -1,5 +1,7 @@
 //! What a piece of work used, for its task and for the run's budgets.
 
+use std::ops::AddAssign;
+
 use serde::{Deserialize, Serialize};
 use taskflow_core::Spend;
 
@@ -27,5 +29,18 @@ pub struct Usage {
 impl Usage {
     pub fn tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, later: Self) {
+        self.model = later.model.or(self.model.take());
+        self.requests += later.requests;
+        self.input_tokens = self.input_tokens.saturating_add(later.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(later.output_tokens);
+        self.estimated |= later.estimated;
+        self.cost += later.cost;
+        self.elapsed_ms += later.elapsed_ms;
+        self.warnings.extend(later.warnings);
     }
 }

@@ -85,6 +85,9 @@ impl Collect {
 }
 
 impl Target<'_> {
+    /// Every [`kind`](Self::kind).
+    pub const KINDS: [&'static str; 5] = ["feed", "json", "page", "git", "files"];
+
     /// The key that a workflow writes it under.
     pub fn kind(&self) -> &'static str {
         match self {
@@ -104,6 +107,10 @@ impl Target<'_> {
                 | Self::Json(Location::Web(_), _)
                 | Self::Page(Location::Web(_), _)
         )
+    }
+
+    pub fn needs_browser(&self) -> bool {
+        matches!(self, Self::Page(_, Page { render: true, .. }))
     }
 
     /// A name that is fit for readers.

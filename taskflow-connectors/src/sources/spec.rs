@@ -9,8 +9,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::Error;
 use serde_json::{Value, from_value};
-use taskflow_core::{OneOrMany, Params, Period, SecretRef};
+use taskflow_core::{OneOrMany, Params, Period};
 use url::{Position, Url};
+
+use super::Target;
 
 /// Gathers items, each with its link and date, from feeds, APIs, pages, commits and files.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
@@ -127,27 +129,11 @@ pub enum Location {
     File(PathBuf),
 }
 
-impl Collect {
-    pub fn secrets(&self) -> impl Iterator<Item = &SecretRef> {
-        let accesses = self.0.iter().filter_map(|source| match source {
-            Source::Feed(Feed { access, .. })
-            | Source::Json(Api { access, .. })
-            | Source::Page(Page { access, .. }) => Some(access),
-            Source::Git(_) | Source::Files(_) => None,
-        });
-        accesses.flat_map(|access| access.headers.secrets().chain(access.query.secrets()))
-    }
-
-    pub fn needs_browser(&self) -> bool {
-        self.0.iter().any(|source| matches!(source, Source::Page(Page { render: true, .. })))
-    }
-}
-
 impl TryFrom<Value> for Source {
     type Error = serde_json::Error;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        match ["feed", "json", "page", "git", "files"].into_iter().find(|kind| value.get(kind).is_some()) {
+        match Target::KINDS.into_iter().find(|kind| value.get(kind).is_some()) {
             Some("feed") => from_value(value).map(Self::Feed),
             Some("json") => from_value(value).map(Self::Json),
             Some("page") => from_value(value).map(Self::Page),

@@ -48,7 +48,7 @@ impl Run {
         for (index, branch) in group.branches.iter().enumerate() {
             running.push(run_branch(index, branch));
         }
-        let mut ended = Vec::new();
+        let (mut ended, mut any_quiet) = (Vec::new(), false);
         while let Some((index, outcome)) = running.next().await {
             match outcome {
                 Ok(result) if group.first_success_wins && !result.is_skipped() && !result.is_failed() => {
@@ -56,8 +56,19 @@ impl Run {
                     return self.winner(site, &group.branches[index], &result, scope).await;
                 }
                 Ok(_) | Err(Conclusion::Failed { .. }) => ended.push((index, outcome)),
+                // Like a skipped one, a branch with nothing new must not silence the others.
+                Err(Conclusion::NothingNew) => {
+                    self.ledger()
+                        .finished
+                        .insert(site.step(&group.branches[index]).path, StepResult::skipped());
+                    ended.push((index, Ok(StepResult::skipped())));
+                    any_quiet = true;
+                }
                 Err(conclusion) => return Err(conclusion),
             }
+        }
+        if any_quiet && ended.iter().all(|(_, outcome)| outcome.as_ref().is_ok_and(StepResult::is_skipped)) {
+            return Err(Conclusion::NothingNew);
         }
         ended.sort_by_key(|(index, _)| *index);
         let fields = ended.into_iter().map(|(index, outcome)| {

@@ -2,6 +2,7 @@
 
 use futures_util::stream::{FuturesUnordered, StreamExt};
 
+use super::Conclusion;
 use super::query::{Shape, Subject};
 use super::run::{Flow, Run};
 use super::site::Site;
@@ -14,11 +15,14 @@ impl Run {
         // Batches only matter for the pauses between them.
         let batch_size = if each.pause.is_zero() { usize::MAX } else { each.batch_size.get() };
         let mut rows = Vec::with_capacity(items.len());
-        for batch in items.chunks(batch_size) {
-            if !rows.is_empty() {
+        for (number, batch) in items.chunks(batch_size).enumerate() {
+            if number > 0 {
                 self.sleep(site, "pause", each.pause).await;
             }
-            rows.extend(self.batch(site, each, scope, rows.len(), batch).await?);
+            rows.extend(self.batch(site, each, scope, number * batch_size, batch).await?);
+        }
+        if rows.is_empty() && !items.is_empty() {
+            return Err(Conclusion::NothingNew);
         }
         self.evaluate(site, scope, Subject::Assemble(Shape::Array(rows))).await.map(Output::Json)
     }
@@ -45,6 +49,8 @@ impl Run {
             }
             match running.next().await {
                 Some((index, Ok(row))) => rows.push((index, row)),
+                // An item with nothing new has no row, and must not silence the others.
+                Some((_, Err(Conclusion::NothingNew))) => {}
                 Some((_, Err(conclusion))) => cut_short = cut_short.or(Some(conclusion)),
                 None => break,
             }

@@ -26,7 +26,7 @@ pub struct Work {
     pub memo: Option<Value>,
     /// The answer to an [`Outcome::Ask`] for input.
     pub response: Option<Value>,
-    /// Dollars left under the tightest `cost_limit`, if there is one.
+    /// Dollars left under the tightest `cost_limit` that stops the flow, if there is one.
     pub budget_usd: Option<f64>,
     /// The gates approved so far in this flow.
     pub approvals: Arc<Vec<Approved>>,
@@ -54,6 +54,11 @@ impl Work {
     /// The step's environment and working directory.
     pub fn surroundings(&self) -> Result<(Env, PathBuf), EvalError> {
         self.site.surroundings(&self.scope)
+    }
+
+    /// The same for another step of its workflow, given after the loop or group that it is in.
+    pub fn surroundings_of(&self, nest: &[&Arc<Step>]) -> Result<(Env, PathBuf), EvalError> {
+        nest.iter().fold(self.site.clone(), |site, step| site.step(step)).surroundings(&self.scope)
     }
 
     pub fn stdin(&self) -> Result<Datum, EvalError> {
@@ -146,7 +151,8 @@ impl Run {
     fn work(&self, site: &Site, step: &Arc<Step>, scope: &Scope) -> Flow<Work> {
         let timeout = step.timeout.into_iter().chain(self.time_left(site)?).min();
         let progress = self.ledger();
-        let limits = site.frame.stack().filter_map(|frame| frame.workflow.cost_limit);
+        let limits =
+            site.frame.stack().filter_map(|frame| frame.workflow.cost_limit).filter(|limit| limit.stop);
         Ok(Work {
             step: Arc::clone(step),
             scope: scope.clone(),

@@ -42,9 +42,23 @@ impl<'a> Probe<'a> {
         Self { kind, target, need: Need::Required, timeout: DEFAULT_TIMEOUT, fix: None, ask }
     }
 
+    /// A probe that owns its `subject`, and gives each attempt a copy.
+    pub fn about<S, F>(
+        kind: &'static str,
+        target: impl Display,
+        subject: S,
+        ask: impl Fn(S) -> F + Send + Sync + 'a,
+    ) -> Self
+    where
+        S: Clone + Send + Sync + 'a,
+        F: Future<Output = Answer> + Send + 'a,
+    {
+        Self::new(kind, target, move || ask(subject.clone()))
+    }
+
     /// A probe whose answer is known already.
     pub fn known(kind: &'static str, target: impl Display, answer: Answer) -> Self {
-        Self::new(kind, target, move || std::future::ready(answer.clone()))
+        Self::about(kind, target, answer, std::future::ready)
     }
 
     pub fn need(self, need: Need) -> Self {

@@ -1,10 +1,10 @@
 //! Every check's result, and the fix for each that failed.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use taskflow_core::{Failure, FailureKind};
+use taskflow_core::{Failure, FailureKind, Masker};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
@@ -13,7 +13,7 @@ pub struct Report {
     pub checks: Vec<Finding>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
     pub kind: String,
     pub target: String,
@@ -23,7 +23,7 @@ pub struct Finding {
     pub fix: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Passed,
@@ -33,11 +33,26 @@ pub enum Status {
 }
 
 impl Report {
-    /// What several steps rely on is listed once.
+    /// What several steps rely on is listed once, at its gravest.
     pub(super) fn new(findings: impl Iterator<Item = Finding>) -> Self {
-        let mut listed = HashSet::new();
-        let checks: Vec<_> = findings.filter(|finding| listed.insert(finding.clone())).collect();
+        let (mut checks, mut places) = (Vec::<Finding>::new(), HashMap::new());
+        for finding in findings {
+            let key = (finding.kind.clone(), finding.target.clone(), finding.detail.clone());
+            let place = *places.entry(key).or_insert(checks.len());
+            match checks.get_mut(place) {
+                Some(listed) => listed.status = listed.status.max(finding.status),
+                None => checks.push(finding),
+            }
+        }
         Self { ok: checks.iter().all(|finding| finding.status != Status::Failed), checks }
+    }
+
+    /// A service's error may quote the request, and with it a key.
+    pub fn masked(mut self, masker: &Masker) -> Self {
+        for Finding { target, detail, fix, .. } in &mut self.checks {
+            [target, detail].into_iter().chain(fix).for_each(|text| *text = masker.mask(text));
+        }
+        self
     }
 
     pub fn with_status(&self, status: Status) -> impl Iterator<Item = &Finding> {

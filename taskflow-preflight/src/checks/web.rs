@@ -48,7 +48,7 @@ impl Request {
         })
     }
 
-    pub fn secrets(&self) -> impl Iterator<Item = &SecretRef> {
+    fn secrets(&self) -> impl Iterator<Item = &SecretRef> {
         self.headers.secrets().chain(self.query.secrets())
     }
 

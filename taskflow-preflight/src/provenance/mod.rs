@@ -90,6 +90,9 @@ impl Provenance {
         let outlets: HashSet<_> = traced.iter().flatten().map(Traced::outlet).collect();
         let sources = outlets.len().max(context.sources_answered);
         let fates = self.fates(&traced, context);
+        let fresh = traced.iter().zip(&fates).filter(|(_, fate)| **fate == Ok(false));
+        let oldest = fresh.filter_map(|(item, _)| Some(item.as_ref().ok()?.retrieved_at.end())).min();
+        let fresh_until = self.max_age.zip(oldest).map(|(max_age, oldest)| max_age.after(oldest));
 
         let (mut passed, mut dropped) = (Vec::new(), Vec::new());
         for (mut item, fate) in items.into_iter().zip(fates) {
@@ -103,7 +106,8 @@ impl Provenance {
                 Err(reason) => dropped.push(Dropped::new(&item, reason)),
             }
         }
-        Screened { verdict: Verdict::reach(self, passed.len(), &dropped, sources), passed, dropped }
+        let verdict = Verdict::reach(self, passed.len(), &dropped, sources);
+        Screened { passed, dropped, verdict, fresh_until }
     }
 
     fn fates(&self, traced: &[Result<Traced, Reason>], context: &Context) -> Vec<Fate> {

@@ -1,5 +1,8 @@
 //! Why an item was dropped, and what the items that are left mean for the flow.
 
+use std::fmt;
+
+use jiff::Timestamp;
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -13,6 +16,8 @@ pub struct Screened {
     pub passed: Vec<Value>,
     pub dropped: Vec<Dropped>,
     pub verdict: Verdict,
+    /// When the first of the fresh items will have been retrieved longer ago than `max_age`.
+    pub fresh_until: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -89,11 +94,13 @@ impl Dropped {
         let field = |name| text_of(item.get(name)).into_owned();
         Self { source_url: field("sourceUrl"), title: field("title"), reason }
     }
+}
 
-    fn explain(&self) -> String {
+impl fmt::Display for Dropped {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = [&self.title, &self.source_url].into_iter().find(|name| !name.is_empty());
         let name = name.map_or("an item".into(), |name| format!("{name:?}"));
-        format!("{name} was dropped because {}", self.reason)
+        write!(out, "{name} was dropped because {}", self.reason)
     }
 }
 
@@ -109,7 +116,7 @@ impl Verdict {
         let first = |code| dropped.iter().find(|item| item.reason.code() == code);
         let too_few = |shortfall: &str| {
             let cause = dropped.iter().find(|item| item.reason.is_invalid()).or(dropped.first());
-            let example = cause.map(|item| format!("; {}", item.explain())).unwrap_or_default();
+            let example = cause.map(|item| format!("; {item}")).unwrap_or_default();
             Self::Stop(Failure::blocked(format_args!("{shortfall}: {}{example}", tally(passed, dropped))))
         };
         if passed == 0 && !dropped.is_empty() && dropped.iter().all(|item| item.reason.is_invalid()) {
@@ -120,7 +127,7 @@ impl Verdict {
                 rules.min_sources
             )))
         } else if let (StalePolicy::Fail, Some(item)) = (rules.stale, first("stale")) {
-            Self::Stop(Failure::permanent(format_args!("`stale: fail` is set, and {}", item.explain())))
+            Self::Stop(Failure::permanent(format_args!("`stale: fail` is set, and {item}")))
         } else if passed == 0 && (rules.min_items == 0 || first("seen").is_some()) {
             Self::NothingNew
         } else if passed < rules.min_items {

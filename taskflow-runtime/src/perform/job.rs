@@ -8,6 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+use taskflow_connectors::models::Usage;
 use taskflow_core::tasks::DeliveryStatus;
 use taskflow_core::{Blobs, Env, Failure, Spend};
 use taskflow_lobster::expr::Output;
@@ -31,6 +32,7 @@ pub struct Job {
 #[derive(Default)]
 pub(super) struct Remarks {
     pub spend: Spend,
+    pub usage: Usage,
     pub note: Map<String, Value>,
     pub detail: Map<String, Value>,
     pub summary: Option<String>,
@@ -97,6 +99,13 @@ impl Job {
         self.remarks().detail.insert(name.into(), serde_json::to_value(value).unwrap_or_default());
     }
 
+    /// Adds a list to the task's `detail`, unless it is empty.
+    pub fn list(&self, name: &str, entries: &[impl Serialize]) {
+        if !entries.is_empty() {
+            self.detail(name, &entries);
+        }
+    }
+
     /// A few words on what was done, such as `12 items from 3 sources`.
     pub fn summary(&self, summary: impl Display) {
         self.remarks().summary = Some(summary.to_string());
@@ -120,7 +129,7 @@ impl Job {
         self.observer.observe(Happening::Printed(text));
     }
 
-    fn remarks(&self) -> MutexGuard<'_, Remarks> {
+    pub(super) fn remarks(&self) -> MutexGuard<'_, Remarks> {
         self.remarks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

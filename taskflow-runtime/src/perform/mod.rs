@@ -1,8 +1,14 @@
 //! Doing one piece of the step machine's work. There is a module for each kind of action.
 
+mod collect;
 mod deliver;
 mod job;
+mod llm;
+mod models;
+pub mod preflight;
+mod provenance;
 mod shell;
+mod summarize;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -18,7 +24,10 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::job::Job;
 use self::job::Remarks;
+pub(crate) use self::llm::Llm;
+pub use self::models::Metered;
 pub(crate) use self::shell::{forget, stop_orphan};
+pub(crate) use self::summarize::Summarize;
 use crate::backend::{Happening, Observer};
 use crate::{Engine, Facts, supervisor};
 
@@ -54,6 +63,11 @@ async fn act(job: &Job) -> Result<Outcome, Failure> {
 
 async fn act_added(job: &Job, action: &str) -> Result<Outcome, Failure> {
     match action {
+        preflight::KEY => preflight::perform(job).await,
+        "collect" => collect::perform(job).await,
+        "provenance" => provenance::perform(job).await,
+        "summarize" => summarize::perform(job).await,
+        "llm" => llm::perform(job).await,
         "deliver" => deliver::perform(job).await,
         _ => Err(Failure::fatal(format_args!("`{action}` is not an action that this version knows"))),
     }

@@ -30,7 +30,7 @@ pub(super) async fn perform(job: &Job, command: &ShellCommand) -> Result<Outcome
     )
 }
 
-fn process(job: &Job, command: &ShellCommand) -> Result<Process, Failure> {
+pub(super) fn process(job: &Job, command: &ShellCommand) -> Result<Process, Failure> {
     let scope = &job.work.scope;
     let invocation = command.render(scope)?.with_shell(job.env.get("LOBSTER_SHELL").as_deref());
     let mut env = job.env.clone();

@@ -106,7 +106,8 @@ impl World {
         self.answer(key, answer);
     }
 
-    /// `echo JSON` prints it, `flaky` fails at its first run, `offline` fails transiently, and the rest fail.
+    /// `echo JSON` prints it, `flaky` fails at its first run, `offline` fails transiently, `quiet` has
+    /// nothing new, and the rest fail.
     fn perform(&mut self, work: &Work) -> Outcome {
         let Action::Shell(command) = &work.step.action else { panic!("only commands run here") };
         let line = command.template().render(&work.scope).unwrap();
@@ -115,6 +116,7 @@ impl World {
         match line.split_once(' ').unwrap_or((&line, "")) {
             ("echo", json) => Outcome::Done(Output::Json(json.into())),
             ("flaky", _) if has_run => Outcome::Done(Output::Json("true".into())),
+            ("quiet", _) => Outcome::NothingNew,
             ("offline", _) => Outcome::Failed(Failure::transient("no route")),
             _ => Outcome::Failed(Failure::permanent("exit 1")),
         }

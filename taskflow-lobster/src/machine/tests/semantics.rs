@@ -121,3 +121,22 @@ fn printed_output_cannot_lift_the_files_constraint_on_approvers() {
     assert!(gate.approvers.admit(Some("anyone")).is_err());
     assert!(gate.approvers.admit(Some("editor")).is_ok());
 }
+
+#[test]
+fn a_loop_or_group_has_nothing_new_only_if_no_part_of_it_has() {
+    let each = |items: &str| {
+        World::new(&format!(
+            "steps: [{{id: list, run: 'echo {items}'}}, {{id: each, for_each: $list.json, steps: [{{id: do, run: $item.json}}]}}]"
+        ))
+    };
+    assert_eq!(each(r#"["quiet", "echo 2"]"#).output(), json!([{"item": "echo 2", "index": 1, "do": 2}]));
+    assert_eq!(each(r#"["quiet", "quiet"]"#).finish(), Conclusion::NothingNew);
+
+    let group = |other: &str| {
+        World::new(&format!(
+            "steps: [{{id: all, parallel: {{branches: [{{id: a, run: quiet}}, {{id: b, run: {other}}}]}}}}]"
+        ))
+    };
+    assert_eq!(group("echo 2").output()["b"], 2);
+    assert_eq!(group("quiet").finish(), Conclusion::NothingNew);
+}
