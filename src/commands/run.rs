@@ -10,6 +10,7 @@ use taskflow_lobster::workflow::Workflow;
 use taskflow_lobster::{js, outline};
 use taskflow_runtime::envelope::{Envelope, Fault};
 use taskflow_runtime::{Definition, Error, Launch};
+use taskflow_session::Session;
 
 use crate::follow::Follower;
 use crate::terminal::{self, Audience, Mode, problems};
@@ -29,6 +30,9 @@ pub struct Args {
     file: Option<PathBuf>,
     #[command(flatten)]
     values: Values,
+    /// What the run remembers, in place of the workflow's `session`
+    #[arg(long, value_name = "isolated|main|session:ID")]
+    session: Option<Session>,
     /// Approve gates as whoever started the run, on record
     #[arg(long, conflicts_with = "detach")]
     yes: bool,
@@ -87,7 +91,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         terminal::note("no daemon is running; the flow starts once `taskflow serve` does");
     }
     let pipeline = definition.is_pipeline();
-    let launch = Launch { detached: args.detach, ..Launch::new(engine, definition, passed, cwd)? };
+    let mut launch = Launch { detached: args.detach, ..Launch::new(engine, definition, passed, cwd)? };
+    launch.facts.session = args.session.unwrap_or(launch.facts.session);
     let onward = backend.start(launch).await?;
     Follower { yes: args.yes, pipeline, ..Follower::new(&backend, args.audience.mode()) }.follow(onward).await
 }

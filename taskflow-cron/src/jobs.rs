@@ -61,11 +61,6 @@ pub fn list(tx: &Tx) -> Result<Vec<Job>, StoreError> {
     tx.all(&format!("{SELECT} ORDER BY wake_at NULLS LAST, name"), [], read)
 }
 
-/// The first `most` jobs that are due to start.
-pub fn upcoming(tx: &Tx, most: u32) -> Result<Vec<Job>, StoreError> {
-    tx.all(&format!("{SELECT} WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT ?1"), [most], read)
-}
-
 /// The jobs that served folders declare.
 pub fn served(tx: &Tx) -> Result<Vec<Job>, StoreError> {
     tx.all(&format!("{SELECT} WHERE spec ->> 'folder' IS NOT NULL"), [], read)

@@ -54,13 +54,16 @@ pub fn history(tx: &Tx, job_id: &str) -> Result<Vec<Run>, StoreError> {
     tx.all(&format!("{SELECT} WHERE job_id = ?1 ORDER BY id DESC"), [job_id], read)
 }
 
-/// The newest record that has ended.
-pub fn last_ended(tx: &Tx, job_id: &str) -> Result<Option<Run>, StoreError> {
-    tx.one(
-        &format!("{SELECT} WHERE job_id = ?1 AND ended_at NOT NULL ORDER BY id DESC LIMIT 1"),
-        [job_id],
-        read,
-    )
+/// The newest `most` records that have ended, newest first.
+pub fn latest_ended(tx: &Tx, job_id: &str, most: u32) -> Result<Vec<Run>, StoreError> {
+    let sql = format!("{SELECT} WHERE job_id = ?1 AND ended_at NOT NULL ORDER BY id DESC LIMIT ?2");
+    tx.all(&sql, (job_id, most), read)
+}
+
+/// When the newest run that succeeded ended.
+pub fn last_success(tx: &Tx, job_id: &str) -> Result<Option<Timestamp>, StoreError> {
+    let sql = "SELECT ended_at FROM cron_runs WHERE job_id = ?1 AND state = 'ok' ORDER BY id DESC LIMIT 1";
+    tx.one(sql, [job_id], |row| row.get(0).map(|Millis(time)| time))
 }
 
 /// The runs that are queued, running or parked.
@@ -68,9 +71,9 @@ pub fn open(tx: &Tx, job_id: &str) -> Result<Vec<Run>, StoreError> {
     tx.all(&format!("{SELECT} WHERE job_id = ?1 AND ended_at IS NULL"), [job_id], read)
 }
 
-/// The runs of every job that are running.
-pub fn running(tx: &Tx) -> Result<Vec<Run>, StoreError> {
-    tx.all(&format!("{SELECT} WHERE state = 'running'"), [], read)
+/// Whether a run of any job waits for its turn.
+pub fn any_queued(tx: &Tx) -> Result<bool, StoreError> {
+    Ok(tx.one("SELECT 1 FROM cron_runs WHERE state = 'queued'", [], |_| Ok(()))?.is_some())
 }
 
 /// The records of the slots in a range, newest first.

@@ -9,8 +9,11 @@ use taskflow_core::Store;
 use taskflow_core::flows::Flow;
 use taskflow_core::tasks::TaskStatus;
 use taskflow_lobster::machine::{Conclusion, Release};
+use taskflow_session::SessionId;
 
 use crate::gates::{Gate, Verdict};
+use crate::jobs::{Changed, JobChange, Slots};
+use crate::memory::SessionChange;
 use crate::{Engine, Error, Launch};
 
 #[async_trait]
@@ -38,6 +41,14 @@ pub trait Backend: Send + Sync {
 
     /// Stops the flow's work wherever it runs. The flow is returned once that is done, or takes too long.
     async fn cancel(&self, flow_id: &str) -> Result<Flow, Error>;
+
+    /// Takes effect at once, wherever the scheduler runs.
+    async fn change_job(&self, change: JobChange) -> Result<Changed, Error>;
+
+    /// Queues runs of a job outside its schedule, and gives their ids.
+    async fn run_job(&self, job_id: &str, slots: Slots) -> Result<Vec<i64>, Error>;
+
+    async fn change_session(&self, session: SessionId, change: SessionChange) -> Result<(), Error>;
 }
 
 /// Whether the caller can see a flow on after giving it something to do.

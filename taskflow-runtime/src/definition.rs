@@ -3,19 +3,23 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use serde::de::DeserializeOwned;
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde::de::{self, DeserializeOwned};
 use taskflow_connectors::channels::Recipients;
 use taskflow_connectors::sources::Collect;
 use taskflow_core::OneOrMany;
+use taskflow_cron::ScheduleSpec;
 use taskflow_delivery::Heartbeat;
 use taskflow_lobster::document::{self, Parsed, Problem};
 use taskflow_lobster::expr::{Args, Scope};
 use taskflow_lobster::machine::Compiler;
 use taskflow_lobster::pipeline::PipelineTemplate;
-use taskflow_lobster::workflow::{Action, Source, Step, Workflow};
+use taskflow_lobster::workflow::{Action, Added, Source, Step, Workflow};
 use taskflow_lobster::{AddedKey, Dialect};
 use taskflow_preflight::checks::Preflight;
 use taskflow_preflight::provenance::Provenance;
+use taskflow_session::Session;
 
 use crate::Error;
 use crate::perform::{Llm, Summarize, preflight};
@@ -35,6 +39,14 @@ pub static DIALECT: LazyLock<Dialect> = LazyLock::new(|| Dialect {
     ],
     top_level: vec![
         AddedKey::of::<Preflight>(preflight::KEY, "Checks to make before the first step."),
+        AddedKey {
+            check: |value| {
+                let schedule = ScheduleSpec::deserialize(value)?.resolve(Timestamp::UNIX_EPOCH);
+                schedule.map(drop).map_err(de::Error::custom)
+            },
+            ..AddedKey::of::<ScheduleSpec>("schedule", "When `taskflow serve` runs the workflow.")
+        },
+        AddedKey::of::<Session>("session", "What runs remember: `isolated`, `main` or `session:ID`."),
         AddedKey::of::<Recipients>("on_failure", "Where alerts go, in place of the configured default."),
         AddedKey::of::<Heartbeat>(
             "heartbeat",
@@ -108,6 +120,17 @@ impl Definition {
 /// Every problem that can be seen in the file alone.
 pub fn check(source: &Source) -> Parsed {
     document::parse(source, &DIALECT)
+}
+
+/// The steps whose action is the added key `action`.
+pub(crate) fn added_steps<'a>(
+    workflow: &'a Workflow,
+    action: &'a str,
+) -> impl Iterator<Item = (&'a Step, &'a Added)> {
+    workflow.all_steps().filter_map(move |step| match &step.action {
+        Action::Added(added) if added.key == action => Some((&**step, added)),
+        _ => None,
+    })
 }
 
 /// Compiles child workflows for the step machine.

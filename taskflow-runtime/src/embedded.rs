@@ -9,10 +9,13 @@ use taskflow_core::flows::{self, Flow, FlowError};
 use taskflow_core::id::short;
 use taskflow_core::{Store, Tx};
 use taskflow_lobster::machine::{Answer, Release};
+use taskflow_session::SessionId;
 
 use crate::backend::{Backend, Caller, Halt, Observer, Onward, Unattended};
 use crate::driver::{self, Patience};
 use crate::gates::{self, Gate, Ruling, Verdict};
+use crate::jobs::{Changed, JobChange, Slots};
+use crate::memory::SessionChange;
 use crate::{Engine, Error, Launch, claims, inbox, presence, retry};
 
 const MOST_UNREAD_EVENTS: u32 = 1000;
@@ -86,6 +89,19 @@ impl Backend for Engine {
 
     async fn retry(&self, flow_id: &str, release: Release, caller: Caller) -> Result<Onward, Error> {
         retry::retry(self, flow_id.to_owned(), release, caller).await
+    }
+
+    async fn change_job(&self, change: JobChange) -> Result<Changed, Error> {
+        self.store.write(move |tx| change.apply(tx)).await.inspect(|_| self.wake_daemon())
+    }
+
+    async fn run_job(&self, job_id: &str, slots: Slots) -> Result<Vec<i64>, Error> {
+        let job_id = job_id.to_owned();
+        self.store.write(move |tx| slots.enqueue(tx, &job_id)).await.inspect(|_| self.wake_daemon())
+    }
+
+    async fn change_session(&self, session: SessionId, change: SessionChange) -> Result<(), Error> {
+        self.store.write(move |tx| change.apply(tx, &session)).await
     }
 
     async fn cancel(&self, flow_id: &str) -> Result<Flow, Error> {

@@ -12,8 +12,13 @@ use crate::presence::{self, Bells, DAEMON, Presence};
 use crate::supervisor::Supervisor;
 use crate::{Config, Definition, Error, Home, journal};
 
-const SCHEMAS: &[Schema] =
-    &[flows::SCHEMA, journal::SCHEMA, taskflow_delivery::SCHEMA, taskflow_session::SCHEMA];
+const SCHEMAS: &[Schema] = &[
+    flows::SCHEMA,
+    journal::SCHEMA,
+    taskflow_delivery::SCHEMA,
+    taskflow_session::SCHEMA,
+    taskflow_cron::SCHEMA,
+];
 
 /// Cheap to clone.
 #[derive(Clone)]

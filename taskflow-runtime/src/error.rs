@@ -30,6 +30,9 @@ pub enum Error {
     Config { path: PathBuf, problem: String },
     #[error("cannot {verb} {}: {cause}", path.display())]
     Io { verb: &'static str, path: PathBuf, cause: io::Error },
+    /// A job or session that someone named does not exist.
+    #[error("{0}")]
+    NotFound(String),
     /// A request that cannot be met. The text says why, and what to do instead.
     #[error("{0}")]
     Refused(String),

@@ -6,6 +6,7 @@ use taskflow_core::store::sql::Json;
 use taskflow_core::{Schema, StoreError, Tx};
 use taskflow_lobster::machine::{Effect, Event, Machine, Start};
 
+use crate::jobs::announce;
 use crate::{Definition, Error, Facts, definition};
 
 pub(crate) const SCHEMA: Schema = Schema { layer: "workflows", migrations: &[include_str!("journal.sql")] };
@@ -20,7 +21,8 @@ pub struct History {
 impl History {
     /// The machine as this history leaves it, and its open effects. `definition` is that of `start.source`.
     pub fn replay(self, definition: &Definition) -> (Machine, Vec<Effect>) {
-        Machine::replay(self.start, definition.workflow.clone(), definition::compiler(), self.events)
+        let workflow = announce::with_announcement(&definition.workflow, &self.facts);
+        Machine::replay(self.start, workflow, definition::compiler(), self.events)
     }
 }
 

@@ -11,9 +11,10 @@ use taskflow_lobster::document;
 use taskflow_lobster::machine::{self, Approvers, GateDefaults, Start};
 use taskflow_session::Session;
 
+use crate::jobs::{Slot, slot};
 use crate::messaging::Audience;
 use crate::perform::preflight;
-use crate::{Definition, Engine, Error, claims, definition, journal};
+use crate::{Definition, Engine, Error, claims, definition, journal, memory};
 
 /// The controller id of every flow that runs a workflow.
 pub const CONTROLLER: &str = "taskflow/workflow";
@@ -37,6 +38,8 @@ pub struct Facts {
     pub retry_of: Option<String>,
     pub audience: Audience,
     pub session: Session,
+    /// Set if a job started it.
+    pub slot: Option<Slot>,
 }
 
 /// A flow that is ready to start. Whoever made it may adjust it first.
@@ -73,6 +76,7 @@ impl Launch {
             file: source.path.clone(),
             owner_key: format!("workflow:{}", definition.name()),
             starter: start.gates.starter.clone(),
+            session: definition.setting("session", &start.args)?.unwrap_or_default(),
             secrets: secrets(&definition, &start)?,
             ..Facts::default()
         };
@@ -80,7 +84,9 @@ impl Launch {
     }
 
     /// Records the flow, for `driver` to run or else the daemon, which must then be woken.
-    pub fn record(&self, tx: &Tx, driver: Option<&str>) -> Result<(), Error> {
+    pub fn record(mut self, tx: &Tx, driver: Option<&str>) -> Result<(), Error> {
+        memory::begin(tx, &mut self)?;
+        slot::began(tx, &self.facts)?;
         let Facts { flow_id, name, owner_key, .. } = &self.facts;
         let new = NewFlow {
             flow_id: flow_id.clone(),

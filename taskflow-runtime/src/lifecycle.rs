@@ -9,7 +9,8 @@ use taskflow_lobster::machine::{Conclusion, Progress};
 
 use crate::backend::Observer;
 use crate::gates::Gate;
-use crate::{Engine, Error, Facts, messaging};
+use crate::jobs::slot;
+use crate::{Engine, Error, Facts, memory, messaging};
 
 pub(crate) struct Lifecycle<'a> {
     pub tx: &'a Tx<'a>,
@@ -22,8 +23,9 @@ impl Lifecycle<'_> {
         messaging::request_approval(self.tx, self.engine, self.facts, gate)
     }
 
-    /// The flow has become `running`, `waiting` or `blocked`, from another status.
+    /// The flow has become `running`, `waiting` or `blocked`, or now waits for something else.
     pub fn status_changed(&self, flow: &Flow) -> Result<(), Error> {
+        slot::status_changed(self.tx, self.engine, self.facts, flow)?;
         messaging::flow_changed(self.tx, self.engine, self.facts, flow)
     }
 
@@ -34,6 +36,9 @@ impl Lifecycle<'_> {
         conclusion: Option<&Conclusion>,
         progress: &Progress,
     ) -> Result<(), Error> {
+        let recap = memory::recap(self.tx, self.engine, self.facts, conclusion, progress)?;
+        memory::remember(self.tx, self.facts, recap.as_deref())?;
+        slot::ended(self.tx, self.engine, self.facts, conclusion, recap.as_deref())?;
         messaging::flow_ended(self.tx, self.engine, self.facts, flow, conclusion, progress)
     }
 }

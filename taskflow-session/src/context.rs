@@ -9,15 +9,23 @@ use crate::{Session, Summary, notes, stories, summaries};
 
 const MOST_TITLES: u32 = 20;
 
+/// The date, and the session's memory.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Context {
-    pub session: Session,
     /// RFC 3339, with the zone's offset.
     pub now: String,
     /// Such as `Monday 4 January 2027`.
     pub date: String,
     pub timezone: String,
+    #[serde(flatten)]
+    pub memory: Memory,
+}
+
+/// The default is that of an isolated run.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Memory {
+    pub session: Session,
     pub notes: Vec<String>,
     /// Oldest first.
     pub earlier_runs: Vec<Summary>,
@@ -26,20 +34,6 @@ pub struct Context {
 }
 
 impl Context {
-    /// A context with the date and no memory, which is all that an isolated run gets.
-    pub fn empty(now: Timestamp, zone: &TimeZone) -> Self {
-        let local = now.to_zoned_datetime(zone.clone());
-        Self {
-            session: Session::Isolated,
-            now: local.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string(),
-            date: local.strftime("%A %-d %B %Y").to_string(),
-            timezone: local.strftime("%:Q").to_string(),
-            notes: Vec::new(),
-            earlier_runs: Vec::new(),
-            already_delivered: Vec::new(),
-        }
-    }
-
     /// The context of a run that delivers to `destinations`.
     pub fn load(
         tx: &Tx,
@@ -47,14 +41,25 @@ impl Context {
         destinations: &[String],
         zone: &TimeZone,
     ) -> Result<Self, StoreError> {
-        let empty = Self::empty(tx.now(), zone);
-        let Some(id) = session.id() else { return Ok(empty) };
+        let local = tx.now().to_zoned_datetime(zone.clone());
+        Ok(Self {
+            now: local.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string(),
+            date: local.strftime("%A %-d %B %Y").to_string(),
+            timezone: local.strftime("%:Q").to_string(),
+            memory: Memory::load(tx, session, destinations)?,
+        })
+    }
+}
+
+impl Memory {
+    /// What a run that delivers to `destinations` remembers.
+    pub fn load(tx: &Tx, session: &Session, destinations: &[String]) -> Result<Self, StoreError> {
+        let Some(id) = session.id() else { return Ok(Self::default()) };
         Ok(Self {
             session: session.clone(),
             notes: notes::list(tx, id)?.into_iter().map(|note| note.text).collect(),
             earlier_runs: summaries::list(tx, id)?,
             already_delivered: stories::latest_titles(tx, id, destinations, MOST_TITLES)?,
-            ..empty
         })
     }
 }

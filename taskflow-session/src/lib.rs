@@ -37,7 +37,7 @@ pub mod summaries;
 
 use taskflow_core::Schema;
 
-pub use context::Context;
+pub use context::{Context, Memory};
 pub use key::{Session, SessionError, SessionId};
 pub use notes::{Note, NoteError};
 pub use sessions::Overview;

@@ -88,7 +88,7 @@ async fn the_context_has_memory_and_the_local_date() {
             "alreadyDelivered": ["About rates"],
         });
         assert_eq!(serde_json::json!(context(tx, "session:markets")), expected);
-        for other in [context(tx, "isolated"), context(tx, "main")] {
+        for other in [context(tx, "isolated").memory, context(tx, "main").memory] {
             assert!(
                 other.notes.is_empty() && other.earlier_runs.is_empty() && other.already_delivered.is_empty()
             );

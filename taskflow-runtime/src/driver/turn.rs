@@ -122,7 +122,8 @@ struct Recorder<'a> {
 impl Recorder<'_> {
     fn change(&self, flow: &Flow, change: Change) -> Result<(), Error> {
         let changed = flows::update(self.tx, self.flow_id, flow.revision, change)?;
-        if changed.status == flow.status { Ok(()) } else { self.lifecycle.status_changed(&changed) }
+        let kind = |flow: &Flow| (flow.status, flow.wait.as_ref().map(|wait| wait["kind"].clone()));
+        if kind(&changed) == kind(flow) { Ok(()) } else { self.lifecycle.status_changed(&changed) }
     }
 
     /// A replayed request finds its gate already there.

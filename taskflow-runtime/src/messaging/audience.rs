@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use taskflow_connectors::channels::{Content, Message, Recipient, Recipients};
+use taskflow_cron::ScheduleSpec;
 use taskflow_delivery::Heartbeat;
 use taskflow_delivery::alerts::Watch;
 use taskflow_lobster::expr::Scope;
@@ -49,7 +50,7 @@ impl Audience {
             on_failure: on_failure.anchored(folder_of(file)),
             heartbeat: definition.setting("heartbeat", &start.args)?,
             readers,
-            zone: None,
+            zone: definition.setting("schedule", &start.args)?.and_then(|schedule: ScheduleSpec| schedule.tz),
             scheduled: false,
             folder: start.cwd.clone(),
             first_flow: flow_id.to_owned(),
@@ -74,7 +75,7 @@ pub(super) fn folder_of(file: &Path) -> &Path {
     file.parent().unwrap_or(file)
 }
 
-/// Leaves out a destination that depends on a step's output.
+/// Leaves out a destination that depends on a step's output, or that only some runs reach.
 fn readers(steps: &[Arc<Step>], scope: &Scope) -> Vec<String> {
     let of_step = |step: &Arc<Step>| match &step.action {
         Action::Added(added) if added.key == "deliver" => {
@@ -83,5 +84,13 @@ fn readers(steps: &[Arc<Step>], scope: &Scope) -> Vec<String> {
         }
         _ => readers(step.inner_steps(), scope),
     };
-    steps.iter().flat_map(of_step).collect()
+    steps.iter().filter(|step| is_certain(step, scope)).flat_map(of_step).collect()
+}
+
+/// Whether every successful run takes the step. One that is not approved does not succeed.
+fn is_certain(step: &Step, scope: &Scope) -> bool {
+    step.when.as_ref().is_none_or(|when| {
+        let approvals = when.steps().filter(|step| step.path == ["approved"]).count();
+        when.holds(scope).unwrap_or(approvals == when.references().len())
+    })
 }

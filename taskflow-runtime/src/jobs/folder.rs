@@ -1,0 +1,56 @@
+//! What a served folder holds.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use taskflow_lobster::document;
+
+/// Levels of subfolders.
+const DEEPEST: usize = 4;
+const NOT_WORKFLOWS: [&str; 2] = ["node_modules", "target"];
+
+#[derive(Debug, Default)]
+pub struct Contents {
+    /// Those that are named like workflows, in order.
+    pub files: Vec<PathBuf>,
+    /// The folders that were read.
+    pub folders: Vec<PathBuf>,
+    pub unreadable: Vec<(PathBuf, io::Error)>,
+}
+
+/// Looks through `folder` and its subfolders, leaving out whatever is hidden and links to folders.
+pub fn scan(folder: &Path) -> Contents {
+    let mut contents = Contents::default();
+    let mut pending = vec![(folder.to_owned(), 0)];
+    while let Some((folder, depth)) = pending.pop() {
+        match contents.read(&folder) {
+            Ok(inner) => {
+                pending.extend(inner.into_iter().filter(|_| depth < DEEPEST).map(|inner| (inner, depth + 1)));
+                contents.folders.push(folder);
+            }
+            Err(error) => contents.unreadable.push((folder, error)),
+        }
+    }
+    contents.files.sort();
+    contents
+}
+
+impl Contents {
+    /// Adds the files in `folder`, and gives its subfolders.
+    fn read(&mut self, folder: &Path) -> io::Result<Vec<PathBuf>> {
+        let mut subfolders = Vec::new();
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            let (name, path) = (entry.file_name(), entry.path());
+            if name.as_encoded_bytes().starts_with(b".") || NOT_WORKFLOWS.iter().any(|other| name == *other) {
+                continue;
+            }
+            if entry.file_type()?.is_dir() {
+                subfolders.push(path);
+            } else if document::is_workflow_file(&path) && path.is_file() {
+                self.files.push(path);
+            }
+        }
+        Ok(subfolders)
+    }
+}
