@@ -7,7 +7,8 @@ use taskflow_lobster::expr::{Stdin, StepRef, ValueTemplate};
 use taskflow_lobster::workflow::{Action, Added, Step, Workflow};
 
 use crate::Facts;
-use crate::definition::added_steps;
+use crate::definition::{PREFLIGHT_STEP, added_steps};
+use crate::perform::preflight;
 
 const ANNOUNCE_STEP: &str = "(announce)";
 
@@ -26,5 +27,8 @@ pub(crate) fn with_announcement(workflow: &Arc<Workflow>, facts: &Facts) -> Arc<
     let action = Action::Added(Added { key: "deliver", body: ValueTemplate(json!(destination)), span: 0..0 });
     let mut workflow = Workflow::clone(workflow);
     workflow.steps.push(Arc::new(Step { id: ANNOUNCE_STEP.into(), action, stdin, when, ..Step::default() }));
+    if workflow.steps[0].id != PREFLIGHT_STEP {
+        workflow.steps.splice(0..0, preflight::step_for(&workflow).map(Arc::new));
+    }
     Arc::new(workflow)
 }
