@@ -36,6 +36,8 @@ pub enum Command {
 
     Tasks(commands::tasks::Args),
     Flow(commands::flow::Args),
+    Import(commands::import::Args),
+    Backup(commands::backup::Args),
 
     Serve(commands::serve::Args),
 
@@ -63,6 +65,8 @@ impl Command {
 
             Self::Tasks(args) => commands::tasks::run(args).await,
             Self::Flow(args) => commands::flow::run(args).await,
+            Self::Import(args) => commands::import::run(args).await,
+            Self::Backup(args) => commands::backup::run(args).await,
 
             Self::Serve(args) => commands::serve::run(args).await,
 

@@ -1,10 +1,12 @@
 //! One module for each command: its arguments, and what it prints.
 
 pub mod approvals;
+pub mod backup;
 pub mod completions;
 pub mod decide;
 pub mod flow;
 pub mod graph;
+pub mod import;
 pub mod install;
 pub mod pack;
 pub mod preflight;

@@ -14,12 +14,14 @@ use taskflow_delivery::{AlertsConfig, DeliveryConfig};
 use crate::Error;
 use crate::daemon::DaemonConfig;
 use crate::jobs::ScheduleConfig;
+use crate::upkeep::RetentionConfig;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub daemon: DaemonConfig,
     pub schedule: ScheduleConfig,
+    pub retention: RetentionConfig,
     pub channels: ChannelsConfig,
     pub destinations: NamedDestinations,
     pub delivery: DeliveryConfig,

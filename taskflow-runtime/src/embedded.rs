@@ -16,7 +16,7 @@ use crate::driver::{self, Patience};
 use crate::gates::{self, Gate, Ruling, Verdict};
 use crate::jobs::{Changed, JobChange, Slots};
 use crate::memory::SessionChange;
-use crate::{Engine, Error, Launch, claims, inbox, presence, retry};
+use crate::{Engine, Error, Launch, claims, inbox, plain, presence, retry};
 
 const MOST_UNREAD_EVENTS: u32 = 1000;
 const LARGEST_EVENT: usize = 1 << 20;
@@ -107,6 +107,7 @@ impl Backend for Engine {
     async fn cancel(&self, flow_id: &str) -> Result<Flow, Error> {
         let id = flow_id.to_owned();
         self.store.write(move |tx| request_cancel(tx, &id)).await?;
+        plain::cancel_within(self, flow_id).await?;
         let give_up = Instant::now() + CANCEL_PATIENCE;
         loop {
             let id = flow_id.to_owned();

@@ -62,6 +62,11 @@ impl Home {
 
     /// A flow's large outputs.
     pub fn blobs(&self, flow_id: &str) -> Blobs {
-        Blobs::new(self.0.join("blobs").join(flow_id))
+        Blobs::new(self.all_blobs().join(flow_id))
+    }
+
+    /// Holds a folder for each flow, or task without one, that has large outputs or logs.
+    pub(crate) fn all_blobs(&self) -> PathBuf {
+        self.0.join("blobs")
     }
 }

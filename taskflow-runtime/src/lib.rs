@@ -21,12 +21,14 @@ pub mod logs;
 pub mod memory;
 pub mod messaging;
 pub mod perform;
+pub mod plain;
 pub mod presence;
 mod retry;
 pub mod review;
 pub mod status;
 pub mod story;
 pub mod supervisor;
+pub mod upkeep;
 
 pub use backend::Backend;
 pub use config::Config;

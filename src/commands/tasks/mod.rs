@@ -1,7 +1,13 @@
 //! `tasks`: single pieces of work, and the health of all records.
 
+mod audit;
+mod cancel;
+mod delivery;
 mod list;
+mod logs;
+mod maintenance;
 mod show;
+mod spawn;
 
 use std::process::ExitCode;
 
@@ -28,16 +34,32 @@ pub struct Args {
 enum Verb {
     List(list::Args),
     Show(show::Args),
+    Logs(logs::Args),
+    Spawn(spawn::Args),
+    /// The process that `spawn` leaves behind
+    #[command(hide = true)]
+    Work {
+        task_id: String,
+    },
+    Cancel(cancel::Args),
+    Notify(delivery::Notify),
+    Retry(delivery::Retry),
+    Dismiss(delivery::Dismiss),
+    Audit(audit::Args),
+    Maintenance(maintenance::Args),
     Flow(flow::Args),
 }
 
 impl Args {
     pub fn mode(&self) -> Mode {
         match &self.verb {
-            Verb::List(list::Args { json, .. }) | Verb::Show(show::Args { json, .. }) => {
-                Mode::for_json(*json)
-            }
+            Verb::List(list::Args { json, .. })
+            | Verb::Show(show::Args { json, .. })
+            | Verb::Spawn(spawn::Args { json, .. })
+            | Verb::Audit(audit::Args { json, .. })
+            | Verb::Maintenance(maintenance::Args { json, .. }) => Mode::for_json(*json),
             Verb::Flow(args) => args.mode(),
+            _ => Mode::Human,
         }
     }
 }
@@ -46,6 +68,15 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     match args.verb {
         Verb::List(args) => list::run(args).await,
         Verb::Show(args) => show::run(args).await,
+        Verb::Logs(args) => logs::run(args).await,
+        Verb::Spawn(args) => spawn::run(args).await,
+        Verb::Work { task_id } => spawn::work(task_id).await,
+        Verb::Cancel(args) => cancel::run(args).await,
+        Verb::Notify(args) => delivery::notify(args).await,
+        Verb::Retry(args) => delivery::retry(args).await,
+        Verb::Dismiss(args) => delivery::dismiss(args).await,
+        Verb::Audit(args) => audit::run(args).await,
+        Verb::Maintenance(args) => maintenance::run(args).await,
         Verb::Flow(args) => flow::run(args).await,
     }
 }

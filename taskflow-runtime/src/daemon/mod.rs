@@ -2,6 +2,7 @@
 
 mod flows;
 mod outbox;
+mod upkeep;
 
 use std::fs::{File, TryLockError};
 use std::num::NonZeroU32;
@@ -45,6 +46,7 @@ impl Daemon {
         let mut services = JoinSet::new();
         services.spawn(flows::serve(engine.clone()));
         services.spawn(outbox::serve(engine.clone()));
+        services.spawn(upkeep::serve(engine.clone()));
         Ok(Self { engine: engine.clone(), services, _lock: lock })
     }
 
@@ -53,6 +55,7 @@ impl Daemon {
         self.engine.closing.cancel();
         let _ =
             tokio::time::timeout(GRACE, async { while self.services.join_next().await.is_some() {} }).await;
+        upkeep::fold_log(&self.engine).await;
     }
 }
 

@@ -39,6 +39,8 @@ pub use self::process::{Ending, Finished, Process};
 use self::server::Order;
 pub use self::server::main;
 pub use self::system::boot_id;
+pub(crate) use self::system::kill_group;
+pub(crate) use self::transcript::{Stream, Transcript};
 
 /// The driver's handle on its supervisor. Cheap to clone.
 #[derive(Clone)]

@@ -61,7 +61,7 @@ pub(super) fn session() -> i32 {
     std::process::id().cast_signed()
 }
 
-pub(super) fn kill_group(group: i32) {
+pub(crate) fn kill_group(group: i32) {
     if let Some(group) = Pid::from_raw(group) {
         let _ = kill_process_group(group, Signal::KILL);
     }

@@ -22,12 +22,12 @@ const MAX_LINE_BYTES: usize = 64 * 1024;
 const HELD_BACK_BYTES: usize = 16 * 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Stream {
+pub(crate) enum Stream {
     Stdout,
     Stderr,
 }
 
-pub(super) struct Transcript<'a> {
+pub(crate) struct Transcript<'a> {
     masker: &'a Masker,
     state: Mutex<State<'a>>,
 }
@@ -50,12 +50,12 @@ struct Log<'a> {
 }
 
 impl<'a> Transcript<'a> {
-    pub(super) fn new(masker: &'a Masker, log: Option<&'a Path>) -> Self {
+    pub(crate) fn new(masker: &'a Masker, log: Option<&'a Path>) -> Self {
         let log = log.map(|path| Log { path, file: None, held: String::new(), bytes: 0, is_live: false });
         Self { masker, state: Mutex::new(State { log, ..State::default() }) }
     }
 
-    pub(super) fn add(&self, stream: Stream, bytes: &[u8]) {
+    pub(crate) fn add(&self, stream: Stream, bytes: &[u8]) {
         let mut state = lock(&self.state);
         if stream == Stream::Stderr || state.log.is_some() {
             let ready = mask_ready(&mut state.partial[stream as usize], bytes, self.masker);
@@ -63,14 +63,14 @@ impl<'a> Transcript<'a> {
         }
     }
 
-    pub(super) async fn go_live(&self) -> Infallible {
+    pub(crate) async fn go_live(&self) -> Infallible {
         tokio::time::sleep(LIVE_AFTER).await;
         lock(&self.state).go_live();
         std::future::pending().await
     }
 
     /// The end of stderr.
-    pub(super) fn finish(&self, succeeded: bool) -> String {
+    pub(crate) fn finish(&self, succeeded: bool) -> String {
         let mut state = lock(&self.state);
         for stream in [Stream::Stdout, Stream::Stderr] {
             let rest = self.masker.mask(&String::from_utf8_lossy(&state.partial[stream as usize]));
