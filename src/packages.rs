@@ -1,16 +1,30 @@
 //! What the commands that deal with packages share.
 
-use anyhow::Result;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
 use taskflow_clawhub::{Context, Finding, Needs, Shelf, Shelved};
 use taskflow_core::Env;
 use taskflow_runtime::definition::DIALECT;
-use taskflow_runtime::{Config, Home};
+use taskflow_runtime::{Config, Definition, Home};
 
 use crate::terminal::{inert, note};
 
 /// The installed package of this name. No workflow file's path can be one, since a name has no dot.
 pub fn find(name: &str) -> Option<Shelved> {
     Shelf::new(Home::locate(&Env::default()).ok()?.packages()).find(name)
+}
+
+/// The workflow file or installed package that `target` names, and the folder to run it in.
+pub fn load(target: &Path) -> Result<(Definition, PathBuf)> {
+    Ok(match target.to_str().and_then(find) {
+        Some(Shelved { workflow, folder }) => (Definition::load(&workflow)?, folder),
+        None => (Definition::load(target)?, working_directory()?),
+    })
+}
+
+pub fn working_directory() -> Result<PathBuf> {
+    std::env::current_dir().context("cannot find the working directory")
 }
 
 pub fn context() -> Result<Context> {

@@ -2,21 +2,21 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use console::style;
 use taskflow_preflight::checks::{Finding, Status};
+use taskflow_runtime::Launch;
 use taskflow_runtime::perform::preflight;
-use taskflow_runtime::{Definition, Launch};
 
 use super::run::Values;
-use crate::backend;
 use crate::terminal::{self, inert};
+use crate::{backend, packages};
 
 /// Check a workflow's credentials, sources, models and destinations, without running it
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  taskflow preflight market-brief.lobster --arg to=slack:C0MARKETS")]
 pub struct Args {
-    /// The workflow file
+    /// A workflow file, or the name of an installed package
     file: PathBuf,
     #[command(flatten)]
     values: Values,
@@ -26,9 +26,9 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let definition = Arc::new(Definition::load(&args.file)?);
+    let (definition, cwd) = packages::load(&args.file)?;
+    let definition = Arc::new(definition);
     let passed = args.values.for_workflow(&definition.workflow)?;
-    let cwd = std::env::current_dir().context("cannot find the working directory")?;
     let backend = backend::open().await?;
     let engine = backend.engine();
     let report = preflight::check_only(engine, Launch::new(engine, definition, passed, cwd)?).await?;

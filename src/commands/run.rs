@@ -2,9 +2,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::{Map, Value};
-use taskflow_clawhub::Shelved;
 use taskflow_lobster::document::{self, Located};
 use taskflow_lobster::workflow::Workflow;
 use taskflow_lobster::{js, outline};
@@ -71,9 +70,9 @@ impl Values {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let (definition, cwd) = match args.installed() {
-        Some(Shelved { workflow, folder }) => (Definition::load(&workflow)?, folder),
-        None => (args.definition()?, std::env::current_dir().context("cannot find the working directory")?),
+    let (definition, cwd) = match args.target.as_slice() {
+        [name] if packages::find(name).is_some() => packages::load(name.as_ref())?,
+        _ => (args.definition()?, packages::working_directory()?),
     };
     let definition = Arc::new(definition);
     let passed = args.values.for_workflow(&definition.workflow)?;
@@ -107,10 +106,6 @@ fn print_plan(workflow: &Workflow, passed: Map<String, Value>, mode: Mode) -> Re
 }
 
 impl Args {
-    fn installed(&self) -> Option<Shelved> {
-        if let [name] = self.target.as_slice() { packages::find(name) } else { None }
-    }
-
     fn definition(&self) -> Result<Definition> {
         Ok(match (&self.file, self.target.as_slice()) {
             (Some(file), _) if !document::has_workflow_extension(file) => Err(Fault::usage(format_args!(

@@ -9,4 +9,8 @@
 use taskflow_testkit::sandbox;
 
 mod authoring;
+mod chaos;
+mod crashes;
 mod gates;
+mod packages;
+mod processes;

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use taskflow_connectors::models::Usage;
 use taskflow_core::tasks::DeliveryStatus;
-use taskflow_core::{Blobs, Env, Failure, Spend};
+use taskflow_core::{Blobs, Env, Failure, SecretRef, Spend};
 use taskflow_lobster::expr::Output;
 use taskflow_lobster::machine::{Outcome, Work};
 use taskflow_lobster::workflow::Action;
@@ -49,13 +49,18 @@ impl Deref for Job {
 }
 
 impl Job {
-    pub(super) fn new(assignment: Assignment, mut work: Work) -> Result<Self, Failure> {
+    pub(super) fn new(mut assignment: Assignment, mut work: Work) -> Result<Self, Failure> {
         let blobs = assignment.engine.home.blobs(&assignment.facts.flow_id);
         work.scope = work.scope.with_blobs(blobs.clone());
         let (own, cwd) = work.surroundings()?;
         let mut env = assignment.engine.env.clone();
         env.set("TASKFLOW_FLOW_ID", &assignment.facts.flow_id);
         env.extend(own.overrides().clone());
+        for (name, value) in own.overrides() {
+            if assignment.facts.secrets.contains(&SecretRef::Env(name.clone())) {
+                assignment.masker.add(value);
+            }
+        }
         Ok(Self { assignment, work, env, cwd, blobs, remarks: Mutex::default() })
     }
 

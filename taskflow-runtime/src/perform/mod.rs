@@ -75,11 +75,15 @@ async fn act_added(job: &Job, action: &str) -> Result<Outcome, Failure> {
 
 impl Assignment {
     /// Returns once nothing of the work is running any more.
-    pub async fn perform(self, work: Work) -> (Report, Ending) {
+    pub async fn perform(mut self, work: Work) -> (Report, Ending) {
         let (step, kind, began) = (work.path().to_owned(), kind_of(&work), Instant::now());
         self.observer.observe(Happening::Started { step: step.clone(), kind });
         let (outcome, remarks) = match Job::new(self.clone(), work) {
-            Ok(job) => (within_limit(&job).await, job.into_remarks()),
+            Ok(job) => {
+                // The step's own `env` may have given a secret its value.
+                self.masker.clone_from(&job.masker);
+                (within_limit(&job).await, job.into_remarks())
+            }
             Err(failure) => (Err(failure), Remarks::default()),
         };
         let outcome = outcome.unwrap_or_else(|failure| {

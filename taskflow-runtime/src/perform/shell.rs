@@ -1,7 +1,7 @@
 //! A `run` step.
 
 use taskflow_core::tasks::Task;
-use taskflow_core::{Failure, FailureKind};
+use taskflow_core::{Failure, FailureKind, Text};
 use taskflow_lobster::cost;
 use taskflow_lobster::expr::Output;
 use taskflow_lobster::machine::Outcome;
@@ -11,6 +11,13 @@ use tokio_util::sync::CancellationToken;
 use super::Job;
 use crate::Engine;
 use crate::supervisor::{Ending, Finished, Process};
+
+/// The exit statuses by which a shell says that it could not start a program.
+const NOT_EXECUTABLE: i32 = 126;
+const NOT_FOUND: i32 = 127;
+
+/// How much of what a command said goes into its error. The rest is in its log.
+const LAST_WORDS_BYTES: usize = 1000;
 
 pub(super) async fn perform(job: &Job, command: &ShellCommand) -> Result<Outcome, Failure> {
     let supervisor = &job.engine.supervisor;
@@ -46,23 +53,46 @@ pub(super) fn process(job: &Job, command: &ShellCommand) -> Result<Process, Fail
 }
 
 fn outcome(job: &Job, Finished { ending, stdout, stderr }: Finished) -> Result<Outcome, Failure> {
+    // The supervisor keeps a file of both streams, unless this is all that there is to say.
+    let said = match &stdout {
+        Text::Inline(stdout) if stderr.trim().is_empty() => job.masker.mask(stdout),
+        _ => stderr,
+    };
+    let outcome = match ending {
+        Ending::Exited(0) => done(job, stdout),
+        Ending::Interrupted => Ok(Outcome::Interrupted),
+        ending => Err(failure(&ending, &said)),
+    };
+    job.log(said);
+    outcome
+}
+
+fn done(job: &Job, stdout: Text) -> Result<Outcome, Failure> {
+    let output = Output::printed(stdout, &job.blobs)?;
+    if let Some(json) = output.json() {
+        job.spend(cost::reported(&job.work.scope.read(json)?, &job.env));
+    }
+    Ok(Outcome::Done(output))
+}
+
+fn failure(ending: &Ending, said: &str) -> Failure {
     let kind = match ending {
-        Ending::Exited(0) => {
-            job.log(stderr);
-            let output = Output::printed(stdout, &job.blobs)?;
-            if let Some(json) = output.json() {
-                job.spend(cost::reported(&job.work.scope.read(json)?, &job.env));
-            }
-            return Ok(Outcome::Done(output));
-        }
-        Ending::Interrupted => return Ok(Outcome::Interrupted),
         Ending::TimedOut(_) => FailureKind::TimedOut,
         Ending::OutputLost(_) => FailureKind::Blocked,
         _ => FailureKind::Permanent,
     };
-    let message = format!("the command {ending}: {}", stderr.trim());
-    job.log(stderr);
-    Err(Failure::new(kind, message.trim_end_matches([':', ' '])))
+    let fix = match ending {
+        Ending::Exited(NOT_EXECUTABLE) => "; if it is a script, make it runnable with `chmod +x`",
+        Ending::Exited(NOT_FOUND) => "; install the program, or check PATH where taskflow runs",
+        _ => "",
+    };
+    let said = said.trim();
+    let last_words = match said.ceil_char_boundary(said.len().saturating_sub(LAST_WORDS_BYTES)) {
+        _ if said.is_empty() => String::new(),
+        0 => format!(": {said}"),
+        start => format!(": …{}", &said[start..]),
+    };
+    Failure::new(kind, format_args!("the command {ending}{last_words}{fix}"))
 }
 
 /// Lets go of the tasks whose results have been committed.

@@ -70,7 +70,7 @@ pub enum Ending {
     TimedOut(Duration),
     #[error("was stopped")]
     Stopped,
-    #[error("output exceeded {0} bytes; write less, or raise LOBSTER_MAX_OUTPUT_BYTES")]
+    #[error("was stopped: its output exceeded {0} bytes; write less, or raise LOBSTER_MAX_OUTPUT_BYTES")]
     TooMuchOutput(u64),
     #[error("could not be started: {0}")]
     NotStarted(String),

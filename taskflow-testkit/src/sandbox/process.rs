@@ -90,6 +90,10 @@ impl Running {
         self.child.id()
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.stdout.heard.0.lock().unwrap().1
+    }
+
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
