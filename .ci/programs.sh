@@ -18,11 +18,11 @@ from_conda() {
   [[ -e $programs/$1/bin/$1 ]] || micromamba create --yes --quiet --prefix "$programs/$1" --channel conda-forge "$2"
 }
 
-# from_npm NAME PACKAGE
+# from_npm NAME PACKAGE [SCRIPT]: SCRIPT is a path under node_modules, for a package that has no command NAME.
 from_npm() {
   from_conda node 'nodejs=24'
   PATH=$programs/node/bin:$PATH npm install --silent --ignore-scripts --prefix "$programs/$1" "$2"
-  expose "$1" "$programs/node/bin/node" "$programs/$1/node_modules/.bin/$1"
+  expose "$1" "$programs/node/bin/node" "$programs/$1/node_modules/${3:-.bin/$1}"
 }
 
 # from_pypi NAME PACKAGE…: gives NAME-python, a Python that has the packages.
@@ -38,6 +38,8 @@ install_programs() {
   for program in "$@"; do
     [[ -e $programs/$program.installed ]] && continue
     case $program in
+      acp-example-agent)
+        from_npm "$program" @agentclientprotocol/sdk@1.9.0 @agentclientprotocol/sdk/dist/examples/agent.js ;;
       clawhub) from_npm clawhub clawhub@0.23.3 ;;
       dbos) from_pypi dbos dbos==3.9.0 mypy ruff ;;
       lobster) from_npm lobster @clawdbot/lobster@2026.9.16 ;;

@@ -14,3 +14,4 @@ mod crashes;
 mod gates;
 mod packages;
 mod processes;
+mod tracking;

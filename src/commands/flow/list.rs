@@ -5,6 +5,7 @@ use serde_json::json;
 use taskflow_core::flows::{self, Flow, FlowFilter, FlowStatus, Page};
 use taskflow_core::id::short;
 use taskflow_core::{StoreError, Tx};
+use taskflow_runtime::Home;
 use taskflow_runtime::story::{self, FlowRecord};
 
 use crate::backend;
@@ -45,23 +46,34 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
 
-    let page = records.read(move |tx| flows::list(tx, &filter, window)).await?;
-    let now = backend.engine().clock.now();
-    let row = |flow: &Flow| {
-        [
-            short(&flow.flow_id).into(),
-            flow.status.to_string(),
-            table::brief(&flow.goal),
-            flow.current_step.clone().unwrap_or_default(),
-            time::relative(flow.created_at, now),
-            table::brief(&story::situation(flow)),
-        ]
+    let home = backend.engine().home.clone();
+    let read = move |tx: &Tx| {
+        let Page { items, next_offset } = flows::list(tx, &filter, window)?;
+        let rows = items.iter().map(|flow| row(tx, &home, flow)).collect::<Result<Vec<_>, _>>()?;
+        Ok::<_, StoreError>((rows, next_offset))
     };
-    if page.items.is_empty() {
+    let (rows, next_offset) = records.read(read).await?;
+    if rows.is_empty() {
         terminal::note("No flows to list.");
     } else {
-        table::print(&["FLOW", "STATUS", "GOAL", "STEP", "STARTED", "DETAIL"], page.items.iter().map(row))?;
+        table::print(&["FLOW", "STATUS", "GOAL", "STEP", "STARTED", "DETAIL"], rows)?;
     }
-    listing::note_more(page.next_offset);
+    listing::note_more(next_offset);
     Ok(ExitCode::SUCCESS)
+}
+
+fn row(tx: &Tx, home: &Home, flow: &Flow) -> Result<[String; 6], StoreError> {
+    let is_stranded = story::is_stranded(tx, home, &flow.flow_id)?;
+    Ok([
+        short(&flow.flow_id).into(),
+        flow.status.to_string(),
+        table::brief(&flow.goal),
+        flow.current_step.clone().unwrap_or_default(),
+        time::relative(flow.created_at, tx.now()),
+        if is_stranded {
+            "the process that ran it died".into()
+        } else {
+            table::brief(&story::situation(flow))
+        },
+    ])
 }

@@ -22,7 +22,7 @@ use crate::terminal::{self, listing::one_of};
 Examples:
   taskflow tasks spawn --to slack:C0OPS -- ./export-figures.sh 2026
   taskflow tasks spawn --message 'What changed this week?' --session session:market-intel --wait
-  taskflow tasks spawn --acp 'gemini --experimental-acp' --allow read,search --message 'Review docs/'")]
+  taskflow tasks spawn --acp 'my-agent --acp' --allow read --message 'Review docs/'")]
 pub struct Args {
     /// The program to run, and its arguments. No shell reads them
     #[arg(value_name = "COMMAND", trailing_var_arg = true)]

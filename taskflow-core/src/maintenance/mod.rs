@@ -105,10 +105,6 @@ impl Expired {
         })
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.flows.is_empty() && self.lone_tasks.is_empty()
-    }
-
     /// All the tasks that would go.
     pub fn task_count(&self, tx: &Tx) -> Result<usize, StoreError> {
         let sql = "SELECT count(*) FROM task_runs WHERE parent_flow_id = ?";

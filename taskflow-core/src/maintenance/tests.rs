@@ -87,7 +87,7 @@ fn only_what_ended_long_ago_is_pruned() {
     ledger.clock.advance(Duration::from_hours(8 * 24));
     ledger.with(|tx| {
         flows::update(tx, "ends-late", 0, Change::finish()).unwrap();
-        assert!(Expired::find(tx, Period::days(9), 10).unwrap().is_empty());
+        assert_eq!(Expired::find(tx, Period::days(9), 10).unwrap(), Expired::default());
         let expired = Expired::find(tx, Period::days(7), 10).unwrap();
         assert_eq!((&expired.flows, expired.task_count(tx).unwrap()), (&vec!["old".to_owned()], 2));
         expired.delete(tx).unwrap();

@@ -6,7 +6,9 @@ use serde_json::json;
 use taskflow_core::flows::{self, Change, Flow, FlowStatus};
 use taskflow_core::tasks::{self, Ending, NewTask, Runtime, TaskStatus};
 use taskflow_core::{Masker, Tx};
-use taskflow_lobster::machine::{Answer, Conclusion, Decision, Event, Key, Need, Progress, Request};
+use taskflow_lobster::machine::{
+    Answer, Conclusion, Decision, Event, Key, Need, Progress, Question, Request,
+};
 
 use super::agenda::Idle;
 use crate::backend::Halt;
@@ -128,9 +130,11 @@ impl Recorder<'_> {
 
     /// A replayed request finds its gate already there.
     fn ask(&self, Request { key, step, need }: &Request) -> Result<(), Error> {
-        if let Need::Ask(request) = need
-            && let Some(gate) = gates::open(self.tx, self.lifecycle.facts, key, step, request)?
-        {
+        let Need::Ask(mut request) = need.clone() else { return Ok(()) };
+        // A step's output can word the question, which is listed in many places.
+        let (Question::Approval { prompt, .. } | Question::Input { prompt, .. }) = &mut request.question;
+        *prompt = self.masker.mask(prompt);
+        if let Some(gate) = gates::open(self.tx, self.lifecycle.facts, key, step, &request)? {
             self.lifecycle.gate_opened(&gate)?;
         }
         Ok(())
@@ -140,9 +144,9 @@ impl Recorder<'_> {
     fn waited(&self, Request { key, step, need }: &Request, answer: &Answer) -> Result<(), Error> {
         let (kind, what) = match need {
             Need::Ask(gate) => (gates::kind_of(&gate.question), gate.question.prompt().to_owned()),
-            Need::Listen(event) => ("wait", format!("wait for the event {event}")),
+            Need::Listen(event) => ("wait", format!("for the event {event}")),
             Need::Sleep(time) if key.starts_with(&format!("{step}#wait")) => {
-                ("wait", format!("wait until {time:.0}"))
+                ("wait", format!("until {time:.0}"))
             }
             _ => return Ok(()),
         };
@@ -182,13 +186,10 @@ impl Recorder<'_> {
                 self.change(flow, self.blame(Change::block(), step, &reason)?)?;
                 return Ok(Halt::Blocked { step: step.clone(), reason });
             }
-            Need::Ask(_) if let Some(gate) = gates::with_key(self.tx, self.flow_id, key)? => {
-                let prompt = self.masker.mask(gate.prompt());
-                (
-                    json!({"kind": gate.kind(), "prompt": prompt, "approvalId": gate.approval_id}),
-                    Halt::Asking(gate.into()),
-                )
-            }
+            Need::Ask(_) if let Some(gate) = gates::with_key(self.tx, self.flow_id, key)? => (
+                json!({"kind": gate.kind(), "prompt": gate.prompt(), "approvalId": gate.approval_id}),
+                Halt::Asking(gate.into()),
+            ),
             Need::Listen(event) => (json!({"kind": "event", "event": event}), Halt::Listening(event.clone())),
             _ => (json!({"kind": "timer"}), Halt::Elsewhere),
         };

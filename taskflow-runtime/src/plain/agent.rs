@@ -52,6 +52,7 @@ pub(super) async fn run(attempt: &Attempt, prompt: &Prompt) -> Outcome {
     if has_more {
         let _ = tokio::time::timeout(LAST_WORDS, listening).await;
     }
+    dialogue.end_line();
     let stderr = transcript.finish(false);
     let result = result.map_err(|failure| Failure::new(failure.kind, explained(failure.message, &stderr)));
     Outcome::of(result).with("denied", json!(dialogue.heard().denied))
@@ -183,8 +184,14 @@ impl Dialogue<'_> {
 
     /// Writes a line of our own to the log.
     fn remark(&self, tag: &str, text: &str) {
-        let gap = if std::mem::take(&mut self.heard().is_mid_line) { "\n" } else { "" };
-        self.transcript.add(Stream::Stdout, format!("{gap}[{tag}] {text}\n").as_bytes());
+        self.end_line();
+        self.transcript.add(Stream::Stdout, format!("[{tag}] {text}\n").as_bytes());
+    }
+
+    fn end_line(&self) {
+        if std::mem::take(&mut self.heard().is_mid_line) {
+            self.transcript.add(Stream::Stdout, b"\n");
+        }
     }
 
     fn heard(&self) -> MutexGuard<'_, Heard> {

@@ -32,5 +32,6 @@ async fn ask(engine: &Engine, models: &Models<'_>, turn: &Turn) -> Result<String
          The date, and what earlier runs left for this one:\n{}",
         json!(context.map_err(Failure::transient)?)
     );
-    models.turn(&named, &Conversation::new(instructions, &turn.message)).await
+    let answer = models.turn(&named, &Conversation::new(instructions, &turn.message)).await?;
+    Ok(format!("{}\n", answer.trim_end()))
 }

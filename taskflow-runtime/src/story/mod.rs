@@ -46,7 +46,6 @@ pub struct Story {
     /// The flow that took over from this one after it failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retried_as: Option<String>,
-    /// Whether the process that drove it has died, and no other has taken it up.
     #[serde(rename = "stranded")]
     pub is_stranded: bool,
 }
@@ -59,15 +58,13 @@ impl Story {
         for task in record.tasks.iter().filter(|task| task.runtime.is_detached()) {
             receipts.extend(outbox::of_work(tx, &task.task_id)?);
         }
-        let claim = claims::find(tx, &flow_id)?;
         Ok(Self {
             record,
             facts: journal::facts(tx, &flow_id)?,
             gates: gates::of_flow(tx, &flow_id)?,
             receipts,
             retried_as: journal::retried_as(tx, &flow_id)?,
-            is_stranded: claim
-                .is_some_and(|claim| claim.driver.is_some() && claim.live_driver(home).is_none()),
+            is_stranded: is_stranded(tx, home, &flow_id)?,
         })
     }
 
@@ -75,6 +72,12 @@ impl Story {
     pub fn question(&self) -> Option<&Gate> {
         self.gates.iter().find(|gate| gate.closed_at.is_none())
     }
+}
+
+/// Whether the process that drove the flow has died, and no other has taken it up.
+pub fn is_stranded(tx: &Tx, home: &Home, flow_id: &str) -> Result<bool, StoreError> {
+    Ok(claims::find(tx, flow_id)?
+        .is_some_and(|claim| claim.driver.is_some() && claim.live_driver(home).is_none()))
 }
 
 fn summaries<S: serde::Serializer>(gates: &[Gate], serializer: S) -> Result<S::Ok, S::Error> {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use taskflow_core::flows::FlowStatus;
 use taskflow_core::id::short;
 use taskflow_core::tasks::Task;
 use taskflow_delivery::outbox::Receipt;
@@ -29,17 +30,23 @@ impl Story {
     /// Oldest first.
     pub fn timeline(&self) -> Vec<Moment> {
         let flow = &self.record.flow;
-        let is_gate = |task: &&Task| self.gates.iter().any(|gate| task.run_id.as_ref() == Some(&gate.key));
-        let (begun, worked) = (self.beginning(), self.record.tasks.iter().filter(|task| !is_gate(task)));
-        let mut moments: Vec<_> = std::iter::once(begun).chain(worked.map(Moment::of_task)).collect();
-        for gate in &self.gates {
-            moments.extend(Moment::of_gate(gate));
+        // Times can be equal, so each gate takes the place of its task, and the sort keeps that order.
+        let (mut moments, mut gates) = (vec![self.beginning()], Vec::from_iter(&self.gates));
+        for task in &self.record.tasks {
+            match gates.iter().position(|gate| task.run_id.as_ref() == Some(&gate.key)) {
+                Some(index) => moments.extend(Moment::of_gate(gates.remove(index))),
+                None => moments.push(Moment::of_task(task)),
+            }
         }
+        moments.extend(gates.into_iter().flat_map(Moment::of_gate));
         moments.extend(self.receipts.iter().map(Moment::of_receipt));
         // A rejected gate cancels its flow in the same breath, which needs no line of its own.
         let asked_to_stop = flow.cancel_requested_at.filter(|&at| Some(at) != flow.ended_at);
         moments.extend(asked_to_stop.map(|at| Moment::new(at, "flow", "cancel requested", "")));
-        moments.extend(flow.ended_at.map(|at| Moment::new(at, "flow", flow.status.into(), &situation(flow))));
+        let is_held =
+            matches!(flow.status, FlowStatus::Waiting | FlowStatus::Blocked) && self.question().is_none();
+        let halted = flow.ended_at.or(is_held.then_some(flow.updated_at));
+        moments.extend(halted.map(|at| Moment::new(at, "flow", flow.status.into(), &situation(flow))));
         moments.sort_by_key(|moment| moment.at);
         moments
     }
@@ -67,10 +74,13 @@ impl Moment {
 
     fn of_task(task: &Task) -> Self {
         let began = task.started_at.unwrap_or(task.created_at);
+        // A wait is recorded once it is over, so it has no duration, and its description is the news.
+        let is_wait = task.task_kind.as_deref() == Some("wait");
+        let text = if is_wait { &task.task } else { task.news().unwrap_or_default() };
         Self {
-            took: task.duration(),
+            took: task.duration().filter(|_| !is_wait),
             task_id: Some(task.task_id.clone()),
-            ..Self::new(began, task.title(), task.status.into(), task.news().unwrap_or_default())
+            ..Self::new(began, task.title(), task.status.into(), text)
         }
     }
 
