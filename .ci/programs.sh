@@ -43,6 +43,7 @@ install_programs() {
       clawhub) from_npm clawhub clawhub@0.23.3 ;;
       dbos) from_pypi dbos dbos==3.9.0 mypy ruff ;;
       lobster) from_npm lobster @clawdbot/lobster@2026.9.16 ;;
+      mailpit) from_conda mailpit mailpit=1.30.1 && expose mailpit "$programs/mailpit/bin/mailpit" ;;
       openclaw) from_npm openclaw openclaw@2026.9.6 ;;
       temporal) from_conda temporal temporalio-cli && expose temporal "$programs/temporal/bin/temporal" ;;
       *) echo "no recipe for $program" >&2 && return 1 ;;

@@ -64,14 +64,14 @@ impl Post<'_> {
                 if head.due <= self.store.clock().now() {
                     let (letter, recipient) = self.fetch(&head).await?;
                     if !head.tried || self.prepare(&letter, &recipient).is_ok() {
-                        due.push((letter, recipient));
+                        due.push(head);
                     }
                 }
             }
             if due.is_empty() {
                 return Ok(());
             }
-            let sent = join_all(due.iter().map(|(letter, recipient)| self.advance(letter, recipient))).await;
+            let sent = join_all(due.iter().map(|head| self.carry(head))).await;
             sent.into_iter().collect::<Result<(), _>>()?;
         }
     }
@@ -114,9 +114,17 @@ impl Post<'_> {
         outcome
     }
 
+    /// No caller waits for a queued letter's receipt, so its trouble is logged.
     async fn carry(&self, waiting: &Waiting) -> Result<(), StoreError> {
         let (letter, recipient) = self.fetch(waiting).await?;
-        self.advance(&letter, &recipient).await
+        self.advance(&letter, &recipient).await?;
+        let (sender, purpose) = (letter.sender().to_owned(), letter.purpose);
+        let receipts = self.store.read(move |tx| outbox::of_letter(tx, &letter.key)).await?;
+        let receipt = receipts.iter().find(|receipt| receipt.destination == waiting.destination);
+        if let Some(trouble) = receipt.and_then(Receipt::trouble) {
+            tracing::warn!("the {purpose} from {sender} was ready, but {trouble}");
+        }
+        Ok(())
     }
 
     async fn fetch(&self, waiting: &Waiting) -> Result<(Letter, Recipient), StoreError> {
@@ -199,13 +207,14 @@ impl Delivery {
         result: Result<Option<String>, SendError>,
     ) -> Result<Progress, StoreError> {
         let Self { key, destination, pace } = self;
-        if let Err(error) = &result {
-            tracing::warn!("sending to {destination}: {error}");
-        }
         let recorded = store.write(move |tx| {
             outbox::occupy(tx, &destination, pace)?;
             outbox::update(tx, &key, &destination, |progress| {
+                let error = result.as_ref().err().cloned();
                 progress.record(part, result, tx.now());
+                if let Some(error) = error.filter(|_| progress.due().is_some()) {
+                    tracing::warn!("sending to {destination}: {error}; trying again");
+                }
                 progress.clone()
             })
         });

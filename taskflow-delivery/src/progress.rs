@@ -210,8 +210,7 @@ impl Progress {
 
     /// Holds back a message that is no longer news, unless it has begun to go out or a retry was forced.
     pub fn withhold(&mut self, reason: &str, now: Timestamp) {
-        let untouched = self.sending.is_none() && self.parts.iter().all(|part| *part == Part::Unsent);
-        if self.status == Status::Pending && untouched && self.restraint != Restraint::Overruled {
+        if self.status == Status::Pending && !self.has_begun() && self.restraint != Restraint::Overruled {
             (self.restraint, self.updated_at) = (Restraint::Withheld, now);
             self.give_up(Status::Expired, reason.to_owned());
         }
@@ -237,6 +236,13 @@ impl Progress {
     fn choose(&mut self, route: Route, now: Timestamp) -> Option<usize> {
         // A different count means that the name now stands for another channel, or the template has changed.
         if self.parts.len() != route.parts {
+            if self.has_begun() && self.restraint != Restraint::Overruled {
+                let reason =
+                    "its template or channel changed after some of it was sent, so it would start again";
+                self.restraint = Restraint::Withheld;
+                self.give_up(Status::Failed, reason.to_owned());
+                return None;
+            }
             self.parts = vec![Part::Unsent; route.parts];
         }
         self.deduplicates = route.deduplicates;
@@ -253,6 +259,11 @@ impl Progress {
             self.attempts += 1;
         }
         self.sending
+    }
+
+    /// Whether readers may have any of it.
+    fn has_begun(&self) -> bool {
+        self.sending.is_some() || self.parts.iter().any(|part| *part != Part::Unsent)
     }
 
     fn is_out_of_date(&self, now: Timestamp) -> bool {

@@ -11,6 +11,7 @@ use taskflow_testkit::sandbox;
 mod authoring;
 mod chaos;
 mod crashes;
+mod delivery;
 mod gates;
 mod packages;
 mod processes;

@@ -9,3 +9,4 @@
 use taskflow_testkit::sandbox;
 
 mod acp;
+mod email;

@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use taskflow_core::Briefing;
+use taskflow_core::{Briefing, Masker};
 
 use super::render;
 
@@ -50,13 +50,18 @@ impl Content {
 
     /// What a step's output amounts to, or `None` if there is nothing to send.
     pub fn from_output(output: &str) -> Option<Self> {
+        Self::from_masked_output(output, &Masker::default())
+    }
+
+    /// Like [`Content::from_output`], with secrets hidden however JSON spells them.
+    pub fn from_masked_output(output: &str, masker: &Masker) -> Option<Self> {
         let output = output.trim_start_matches('\u{feff}');
-        match serde_json::from_str(output) {
-            Ok(value @ (Value::Object(_) | Value::Array(_) | Value::String(_) | Value::Null)) => {
-                Self::from_value(value)
-            }
-            _ => Self::from_text(output),
-        }
+        let mut value = match serde_json::from_str(output) {
+            Ok(Value::Number(_) | Value::Bool(_)) | Err(_) => output.into(),
+            Ok(value) => value,
+        };
+        masker.mask_json(&mut value);
+        Self::from_value(value)
     }
 
     /// Like [`Content::from_output`], for output that is already parsed.

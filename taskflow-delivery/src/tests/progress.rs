@@ -64,6 +64,16 @@ fn a_second_process_waits_for_the_first_and_a_late_acknowledgement_counts() {
     assert_eq!((progress.status, progress.message_ids()), (Status::Delivered, vec!["m1".to_owned()]));
 }
 
+#[test]
+fn only_force_starts_a_half_sent_message_again_in_another_shape() {
+    let (mut progress, now) = (Progress::new(Limits::default(), start()), start());
+    progress.begin(Ok(Route { parts: 2, deduplicates: false }), now);
+    progress.record(0, Ok(None), now);
+    assert_eq!((progress.begin(ONE_PART, now), progress.needs_force(now)), (Next::Settled, true));
+    progress.retry(true, now);
+    assert_eq!(progress.begin(ONE_PART, now), Next::Send(0));
+}
+
 #[derive(Debug, Clone, Copy)]
 enum Fate {
     Acknowledged,

@@ -3,14 +3,14 @@
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use taskflow_connectors::channels::{Content, Message, Notice, Recipient, Recipients};
-use taskflow_core::{Failure, Masker, Tx};
-use taskflow_delivery::{Letter, Purpose, outbox};
+use taskflow_core::{Failure, Masker, StoreError, Tx};
+use taskflow_delivery::{Letter, Purpose, Status, outbox};
 use taskflow_lobster::expr::Scope;
 use taskflow_lobster::machine::Question;
 
 use super::audience::folder_of;
 use super::content_of;
-use crate::gates::Gate;
+use crate::gates::{self, Gate};
 use crate::{Engine, Error, Facts, journal};
 
 /// What a gate asks about, as readers would get it. `None` if it has nothing to show.
@@ -50,8 +50,21 @@ pub(crate) fn request_approval(tx: &Tx, engine: &Engine, facts: &Facts, gate: &G
         fields,
         attached: shown(engine, gate, &masker),
     };
-    let letter = letter(tx, engine, facts, gate, notice, to).watched(facts.watch(engine));
+    let letter = letter(engine, facts, gate, Purpose::Approval, notice, to).watched(facts.watch(engine));
     Ok(outbox::enqueue(tx, &letter)?)
+}
+
+/// Drops the requests that have not gone out, of the gates that have closed.
+pub(super) fn withdraw_requests(tx: &Tx, flow_id: &str) -> Result<(), StoreError> {
+    let mut unsent = outbox::of_work(tx, flow_id)?;
+    unsent.retain(|receipt| receipt.purpose == Purpose::Approval && receipt.status >= Status::Pending);
+    if unsent.is_empty() {
+        return Ok(());
+    }
+    let open = gates::of_flow(tx, flow_id)?.into_iter().filter(|gate| gate.closed_at.is_none());
+    let wanted: Vec<_> = open.map(|gate| key(&gate, Purpose::Approval)).collect();
+    unsent.retain(|receipt| !wanted.contains(&receipt.key));
+    outbox::dismiss(tx, &unsent)
 }
 
 /// Tells those who were asked that it is too late, unless they are among the `alerted`.
@@ -76,10 +89,7 @@ pub(super) fn announce_expiry(
         fields: identity(gate),
         ..Notice::default()
     };
-    Ok(outbox::enqueue(
-        tx,
-        &Letter { purpose: Purpose::Update, ..letter(tx, engine, facts, gate, notice, to) },
-    )?)
+    Ok(outbox::enqueue(tx, &letter(engine, facts, gate, Purpose::Update, notice, to))?)
 }
 
 fn approvers(facts: &Facts, gate: &Gate) -> Result<Vec<Recipient>, serde_json::Error> {
@@ -109,17 +119,20 @@ fn identity(gate: &Gate) -> Map<String, Value> {
     fields.into_iter().map(|(name, value)| (name.to_owned(), json!(value))).collect()
 }
 
+fn key(gate: &Gate, purpose: Purpose) -> String {
+    format!("{}/{}/{purpose}", gate.flow_id, gate.key)
+}
+
 fn letter(
-    tx: &Tx,
     engine: &Engine,
     facts: &Facts,
     gate: &Gate,
+    purpose: Purpose,
     notice: Notice,
     to: Vec<Recipient>,
 ) -> Letter {
-    let key = format!("{}/{}/{}", gate.flow_id, gate.key, notice.kind);
-    let message = facts.message(Content::Notice(Box::new(notice)), tx.now());
-    let letter = Letter::new(key, Purpose::Approval, message, to, &facts.audience.folder);
+    let message = facts.message(Content::Notice(Box::new(notice)), engine.clock.now());
+    let letter = Letter::new(key(gate, purpose), purpose, message, to, &facts.audience.folder);
     letter.about(&gate.flow_id).within(engine.config.delivery.for_notice())
 }
 

@@ -9,7 +9,7 @@ use taskflow_connectors::channels::{Content, Message, Recipient, Recipients};
 use taskflow_cron::ScheduleSpec;
 use taskflow_delivery::Heartbeat;
 use taskflow_delivery::alerts::Watch;
-use taskflow_lobster::expr::Scope;
+use taskflow_lobster::expr::{Scope, ValueTemplate};
 use taskflow_lobster::machine::Start;
 use taskflow_lobster::workflow::{Action, Step};
 
@@ -27,6 +27,8 @@ pub struct Audience {
     pub heartbeat: Option<Heartbeat>,
     /// The destinations of its `deliver` steps, as a session knows them.
     pub readers: Vec<String>,
+    /// Whether it has a `deliver` step.
+    pub delivers: bool,
     /// The IANA zone that messages are dated in, if it is not this machine's.
     pub zone: Option<String>,
     /// Nobody waits for a scheduled run, so its deliveries are tried for longer.
@@ -41,15 +43,13 @@ impl Audience {
     pub(crate) fn of(definition: &Definition, start: &Start, flow_id: &str) -> Result<Self, Error> {
         let file = &definition.source.path;
         let on_failure: Recipients = definition.setting("on_failure", &start.args)?.unwrap_or_default();
-        let mut readers = readers(&definition.workflow.steps, &Scope::new(start.args.clone()));
-        if readers.is_empty() {
-            readers.push(OUTPUT.to_owned());
-        }
+        let steps = &definition.workflow.steps;
         Ok(Self {
             subject: format!("workflow:{}", file.display()),
             on_failure: on_failure.anchored(folder_of(file)),
             heartbeat: definition.setting("heartbeat", &start.args)?,
-            readers,
+            readers: readers(steps, &Scope::new(start.args.clone())),
+            delivers: !deliveries(steps, &|_| true).is_empty(),
             zone: definition.setting("schedule", &start.args)?.and_then(|schedule: ScheduleSpec| schedule.tz),
             scheduled: false,
             folder: start.cwd.clone(),
@@ -75,16 +75,24 @@ pub(super) fn folder_of(file: &Path) -> &Path {
     file.parent().unwrap_or(file)
 }
 
-/// Leaves out a destination that depends on a step's output, or that only some runs reach.
-fn readers(steps: &[Arc<Step>], scope: &Scope) -> Vec<String> {
-    let of_step = |step: &Arc<Step>| match &step.action {
-        Action::Added(added) if added.key == "deliver" => {
-            let recipients = added.body.render(scope).ok().and_then(|body| Recipients::try_from(body).ok());
-            recipients.unwrap_or_default().destinations().map(ToString::to_string).collect()
-        }
-        _ => readers(step.inner_steps(), scope),
+/// The `deliver` steps among `steps`, and inside them, that `keep` lets through.
+fn deliveries<'a>(steps: &'a [Arc<Step>], keep: &impl Fn(&Step) -> bool) -> Vec<&'a ValueTemplate> {
+    let of_step = |step: &'a Arc<Step>| match &step.action {
+        Action::Added(added) if added.key == "deliver" => vec![&added.body],
+        _ => deliveries(step.inner_steps(), keep),
     };
-    steps.iter().filter(|step| is_certain(step, scope)).flat_map(of_step).collect()
+    steps.iter().filter(|step| keep(step)).flat_map(of_step).collect()
+}
+
+/// Leaves out a destination that depends on a step's output, and one that only some runs reach unless it is the
+/// only `deliver` step's.
+fn readers(steps: &[Arc<Step>], scope: &Scope) -> Vec<String> {
+    let is_alone = deliveries(steps, &|_| true).len() == 1;
+    let bodies = deliveries(steps, &|step| is_alone || is_certain(step, scope));
+    let known = bodies.into_iter().filter_map(|body| Recipients::try_from(body.render(scope).ok()?).ok());
+    let readers: Vec<_> =
+        known.flat_map(|known| known.destinations().map(ToString::to_string).collect::<Vec<_>>()).collect();
+    if readers.is_empty() { vec![OUTPUT.to_owned()] } else { readers }
 }
 
 /// Whether every successful run takes the step. One that is not approved does not succeed.

@@ -1,6 +1,5 @@
 //! From a step's output to what people are shown.
 
-use serde_json::Value;
 use taskflow_connectors::channels::Content;
 use taskflow_core::{Failure, Masker, Text};
 use taskflow_lobster::expr::{Datum, Scope};
@@ -15,12 +14,5 @@ pub(crate) fn content_of(datum: &Datum, scope: &Scope, masker: &Masker) -> Resul
             "the content is over {LARGEST_MIB} MiB; write it to a file in a `run` step, and send its address"
         )));
     }
-    let text = scope.read(text)?;
-    let text = text.trim_start_matches('\u{feff}');
-    let mut value = match serde_json::from_str(text) {
-        Ok(Value::Number(_) | Value::Bool(_)) | Err(_) => text.into(),
-        Ok(value) => value,
-    };
-    masker.mask_json(&mut value);
-    Ok(Content::from_value(value))
+    Ok(Content::from_masked_output(&scope.read(text)?, masker))
 }

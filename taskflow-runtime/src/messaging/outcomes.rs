@@ -41,6 +41,7 @@ pub fn succeeded(
 
 /// The flow has a new status, and has not ended.
 pub(crate) fn flow_changed(tx: &Tx, engine: &Engine, facts: &Facts, flow: &Flow) -> Result<(), Error> {
+    approvals::withdraw_requests(tx, &flow.flow_id)?;
     tell_requester(tx, flow)?;
     if flow.status != FlowStatus::Blocked {
         return Ok(());
@@ -68,8 +69,13 @@ pub(crate) fn flow_ended(
     progress: &Progress,
 ) -> Result<(), Error> {
     let cut_short = drop_unsent(tx, flow)?;
+    approvals::withdraw_requests(tx, &flow.flow_id)?;
     tell_requester(tx, flow)?;
     stories::close(tx, facts, conclusion, progress)?;
+    // A pipeline typed at a prompt has no next run to recover in, and says nothing of the machine's health.
+    if facts.file.as_os_str().is_empty() && !facts.audience.scheduled {
+        return Ok(());
+    }
     let id = short(&flow.flow_id);
     match conclusion {
         Some(Conclusion::Failed { step, failure }) => {
@@ -147,18 +153,20 @@ fn troubled_results(tx: &Tx, flow: &Flow) -> Result<Vec<Receipt>, StoreError> {
     Ok(receipts)
 }
 
-/// Stops what no step is left to send, and requests that nobody can answer any more. Returns what that leaves in doubt.
+/// Stops what no step is left to send, and returns what that leaves in doubt. A flow that has succeeded with
+/// deliveries in trouble was told to skip them.
 fn drop_unsent(tx: &Tx, flow: &Flow) -> Result<Vec<Receipt>, StoreError> {
-    let mut pending = outbox::of_work(tx, &flow.flow_id)?;
-    pending.retain(|receipt| receipt.status == Status::Pending);
-    let (queued, own): (Vec<_>, Vec<_>) = pending.into_iter().partition(|receipt| receipt.queued);
-    let requests: Vec<_> =
-        queued.into_iter().filter(|receipt| receipt.purpose == Purpose::Approval).collect();
-    outbox::dismiss(tx, &requests)?;
-    if own.is_empty() {
-        return Ok(own);
+    let mut unsent = outbox::of_work(tx, &flow.flow_id)?;
+    unsent.retain(|receipt| !receipt.queued && receipt.status >= Status::Pending);
+    let (troubled, pending): (Vec<_>, Vec<_>) =
+        unsent.into_iter().partition(|receipt| receipt.status.is_trouble());
+    if flow.status == FlowStatus::Succeeded {
+        outbox::dismiss(tx, &troubled)?;
     }
-    outbox::abandon(tx, &own)?;
+    if pending.is_empty() {
+        return Ok(pending);
+    }
+    outbox::abandon(tx, &pending)?;
     troubled_results(tx, flow)
 }
 

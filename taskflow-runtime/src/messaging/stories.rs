@@ -108,7 +108,7 @@ fn destinations(receipts: &[Receipt], statuses: &[Status]) -> Vec<String> {
     chosen.map(|receipt| receipt.destination.clone()).collect()
 }
 
-/// The flow has ended. If it named no readers, its success is what makes its stories seen.
+/// The flow has ended. If it named no readers, its stories are seen once it has reported them.
 pub(super) fn close(
     tx: &Tx,
     facts: &Facts,
@@ -116,7 +116,9 @@ pub(super) fn close(
     progress: &Progress,
 ) -> Result<(), StoreError> {
     let Some(session) = facts.session.id() else { return Ok(()) };
-    if matches!(conclusion, Some(Conclusion::Succeeded(_))) && facts.audience.readers == [OUTPUT] {
+    let sent = outbox::outcome(tx, &facts.flow_id)?.is_some_and(|worst| worst.status == Status::Delivered);
+    let reported = matches!(conclusion, Some(Conclusion::Succeeded(_))) && (sent || !facts.audience.delivers);
+    if reported && facts.audience.readers == [OUTPUT] {
         let noted = progress
             .notes
             .iter()

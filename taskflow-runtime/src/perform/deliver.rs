@@ -6,6 +6,7 @@ use taskflow_core::id::short;
 use taskflow_core::{Failure, StoreError};
 use taskflow_delivery::outbox::{self, Receipt};
 use taskflow_delivery::{Letter, Limits, Purpose, Status};
+use taskflow_lobster::expr::{Datum, Stdin};
 use taskflow_lobster::machine::Outcome;
 
 use super::Job;
@@ -14,12 +15,7 @@ use crate::messaging::{Screening, content_of};
 
 pub(super) async fn perform(job: &Job) -> Result<Outcome, Failure> {
     let recipients: Recipients = job.params()?;
-    if job.work.step.stdin.is_none() {
-        return Err(Failure::permanent(
-            "`deliver` sends the step's `stdin`, and it has none; add `stdin: $STEP.json`",
-        ));
-    }
-    let stdin = job.work.stdin()?;
+    let stdin = stdin(job)?;
     let content = content_of(&stdin, &job.work.scope, &job.masker)?;
     let digest = stdin.digest(&job.work.scope)?.unwrap_or_default();
     if content.is_some() {
@@ -33,6 +29,29 @@ pub(super) async fn perform(job: &Job) -> Result<Outcome, Failure> {
     let letter = letter(job, recipients, content, &digest).within(limits);
     let receipts = send(job, letter, carried).await.map_err(Failure::blocked)?;
     report(job, &receipts)
+}
+
+/// A reference that leads nowhere is a quiet day only if its step was skipped or had nothing to say.
+fn stdin(job: &Job) -> Result<Datum, Failure> {
+    let (stdin, scope) = (job.work.stdin()?, &job.work.scope);
+    let problem = match &job.work.step.stdin {
+        None => "it has no `stdin` to send; add one, such as `stdin: $brief.json`".to_owned(),
+        Some(Stdin::Step(reference))
+            if stdin == Datum::Absent
+                && let Some(result) = scope.result(&reference.step) =>
+        {
+            let step = &reference.step;
+            if result.is_failed() {
+                format!("there is nothing to send, because step `{step}` failed")
+            } else if content_of(&result.field("stdout"), scope, &job.masker)?.is_some() {
+                format!("step `{step}` gave no `{reference}`; `${step}.stdout` is all that it printed")
+            } else {
+                return Ok(stdin);
+            }
+        }
+        Some(_) => return Ok(stdin),
+    };
+    Err(Failure::permanent(problem))
 }
 
 /// After a gate that showed something, only what such a gate showed may go out.
@@ -81,8 +100,7 @@ fn report(job: &Job, receipts: &[Receipt]) -> Result<Outcome, Failure> {
 
     let waiting = receipts.iter().filter_map(|receipt| Some((receipt.next_attempt_at?, receipt)));
     if let Some((not_before, receipt)) = waiting.min_by_key(|(time, _)| *time) {
-        let error = receipt.error.as_deref().unwrap_or("it is busy");
-        job.summary(format_args!("{}: {error}; trying again at {not_before:.0}", receipt.destination));
+        job.summary(format_args!("not sent to {} yet; trying again at {not_before:.0}", receipt.destination));
         return Ok(Outcome::Again { not_before, memo: Value::Bool(true) });
     }
     let status = receipts.iter().map(|receipt| receipt.status).max().unwrap_or(Status::NothingToSend);

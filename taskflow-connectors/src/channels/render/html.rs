@@ -6,6 +6,11 @@ const FONT: &str = "-apple-system,BlinkMacSystemFont,'Segoe UI',Inter,Roboto,Hel
 const MONOSPACE: &str = "font-family:ui-monospace,Menlo,Consolas,monospace;font-size:13px;background:#f1f3f6";
 const SMALL_PRINT: &str = "font-size:13px;line-height:20px;color:#5f6b7a";
 const TABLE: &str = r#"<table role="presentation" width="100%" cellpadding="0" cellspacing="0""#;
+/// For the mail clients and browsers that honour it. It must outrank the inline styles.
+const DARK: &str = "@media (prefers-color-scheme:dark){\
+    body,code,pre{background:#11151c!important}body>table{background:#1c222c!important}\
+    td>div{color:#e6eaf0!important}.small{color:#9aa7b8!important}a,.marker{color:#82b1ff!important}\
+    td td,p,hr{border-color:#323b49!important}.warning{background:#3d3115!important;color:#ffd980!important}}";
 
 pub fn page(title: &str, blocks: &[Block]) -> String {
     format!(
@@ -14,7 +19,9 @@ pub fn page(title: &str, blocks: &[Block]) -> String {
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
 <title>{title}</title>
+<style>{DARK}</style>
 </head>
 <body style="margin:0;padding:24px 12px;background:#f1f3f6">
 {TABLE} style="max-width:680px;margin:0 auto;table-layout:fixed;background:#ffffff;border-radius:10px;border-top:4px solid #1f5fbf">
@@ -56,7 +63,7 @@ fn group(blocks: &[Block]) -> String {
     };
     format!(
         "{TABLE} style=\"font:inherit;color:inherit\"><tr>\
-         <td width=\"32\" valign=\"top\" style=\"{cell};color:#1f5fbf;font-weight:700\">{marker}</td>\
+         <td class=\"marker\" width=\"32\" valign=\"top\" style=\"{cell};color:#1f5fbf;font-weight:700\">{marker}</td>\
          <td style=\"{cell}\">{body}</td></tr></table>\n"
     )
 }
@@ -83,7 +90,12 @@ fn block(block: &Block) -> String {
         ),
     };
     let spans: String = block.spans.iter().map(span).collect();
-    format!("<{tag} dir=\"auto\" style=\"{style}\">{spans}</{tag}>")
+    let class = match block.kind {
+        Kind::Detail | Kind::Footer => " class=\"small\"",
+        Kind::Warning => " class=\"warning\"",
+        _ => "",
+    };
+    format!("<{tag}{class} dir=\"auto\" style=\"{style}\">{spans}</{tag}>")
 }
 
 fn span(span: &Span) -> String {
@@ -94,7 +106,7 @@ fn span(span: &Span) -> String {
         Style::Emphasis => format!("<em>{text}</em>"),
         Style::Code => format!("<code style=\"padding:2px 5px;border-radius:4px;{MONOSPACE}\">{text}</code>"),
         Style::Flag => format!(
-            "<strong style=\"padding:1px 7px;border-radius:9px;font-size:12px;white-space:nowrap;background:#ffe9b8;color:#6b4700\">{text}</strong>"
+            "<strong class=\"warning\" style=\"padding:1px 7px;border-radius:9px;font-size:12px;white-space:nowrap;background:#ffe9b8;color:#6b4700\">{text}</strong>"
         ),
     };
     match &span.link {

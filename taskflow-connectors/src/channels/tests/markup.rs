@@ -46,7 +46,10 @@ fn a_notice_shows_what_it_is_about() {
         ..Notice::default()
     };
     let text = message(Content::Notice(notice.into())).to_text();
-    assert_eq!(text, format!("Send it?\n\nApprove: taskflow approve 1a\n\n{}", sample().to_text()));
+    assert_eq!(
+        text,
+        format!("Send it?\n\nApprove: taskflow approve 1a\n\n────────────\n\n{}", sample().to_text())
+    );
 }
 
 #[test]

@@ -49,6 +49,11 @@ pub(super) fn quoted_refusal(response: &Response, now: Timestamp) -> SendError {
     let Response { host, status, .. } = response;
     let words = if status.is_redirection() {
         "redirects are not followed, so give the final address".to_owned()
+    } else if response.header("content-type").is_some_and(|kind| kind.starts_with("text/html"))
+        && response.text().contains("</")
+    {
+        // An error page says no more than its status does.
+        String::new()
     } else {
         response.excerpt()
     };
