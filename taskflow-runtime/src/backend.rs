@@ -13,6 +13,7 @@ use taskflow_session::SessionId;
 
 use crate::gates::{Gate, Verdict};
 use crate::jobs::{Changed, JobChange, Slots};
+use crate::managed::{Managed, Order};
 use crate::memory::SessionChange;
 use crate::{Engine, Error, Launch};
 
@@ -49,6 +50,9 @@ pub trait Backend: Send + Sync {
     async fn run_job(&self, job_id: &str, slots: Slots) -> Result<Vec<i64>, Error>;
 
     async fn change_session(&self, session: SessionId, change: SessionChange) -> Result<(), Error>;
+
+    /// Records what an outside controller does with a flow of its own.
+    async fn manage(&self, order: Order) -> Result<Managed, Error>;
 }
 
 /// Whether the caller can see a flow on after giving it something to do.

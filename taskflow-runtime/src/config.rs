@@ -12,6 +12,7 @@ use taskflow_core::SecretRef;
 use taskflow_delivery::{AlertsConfig, DeliveryConfig};
 
 use crate::Error;
+use crate::access::{ServerConfig, TOKEN_VARIABLE};
 use crate::daemon::DaemonConfig;
 use crate::jobs::ScheduleConfig;
 use crate::upkeep::RetentionConfig;
@@ -29,6 +30,7 @@ pub struct Config {
     pub gateway: GatewayConfig,
     pub models: ModelsConfig,
     pub browser: Browser,
+    pub server: ServerConfig,
 }
 
 impl Config {
@@ -54,6 +56,7 @@ impl Config {
         let mut secrets = self.channels.secrets(&self.destinations);
         secrets.extend(self.gateway.token.clone());
         secrets.extend(self.models.secrets());
+        secrets.push(SecretRef::Env(TOKEN_VARIABLE.into()));
         secrets
     }
 }

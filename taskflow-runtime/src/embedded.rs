@@ -15,6 +15,7 @@ use crate::backend::{Backend, Caller, Halt, Observer, Onward, Unattended};
 use crate::driver::{self, Patience};
 use crate::gates::{self, Gate, Ruling, Verdict};
 use crate::jobs::{Changed, JobChange, Slots};
+use crate::managed::{Managed, Order};
 use crate::memory::SessionChange;
 use crate::{Engine, Error, Launch, claims, inbox, plain, presence, retry};
 
@@ -102,6 +103,10 @@ impl Backend for Engine {
 
     async fn change_session(&self, session: SessionId, change: SessionChange) -> Result<(), Error> {
         self.store.write(move |tx| change.apply(tx, &session)).await
+    }
+
+    async fn manage(&self, order: Order) -> Result<Managed, Error> {
+        self.store.write(|tx| order.apply(tx)).await
     }
 
     async fn cancel(&self, flow_id: &str) -> Result<Flow, Error> {

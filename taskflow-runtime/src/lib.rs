@@ -1,5 +1,6 @@
 //! The taskflow engine: configuration, the driver and the daemon.
 
+pub mod access;
 pub mod backend;
 pub mod claims;
 mod config;
@@ -18,6 +19,7 @@ pub mod journal;
 pub mod launch;
 mod lifecycle;
 pub mod logs;
+pub mod managed;
 pub mod memory;
 pub mod messaging;
 pub mod perform;

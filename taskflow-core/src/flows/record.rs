@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use jiff::fmt::serde::timestamp::millisecond;
 use rusqlite::{Row, params};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -52,7 +53,7 @@ named_enum! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Flow {
     pub flow_id: String,
@@ -77,12 +78,16 @@ pub struct Flow {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blocked_summary: Option<String>,
     #[serde(with = "millisecond::optional", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<i64>")]
     pub cancel_requested_at: Option<Timestamp>,
     #[serde(with = "millisecond::required")]
+    #[schemars(with = "i64")]
     pub created_at: Timestamp,
     #[serde(with = "millisecond::required")]
+    #[schemars(with = "i64")]
     pub updated_at: Timestamp,
     #[serde(with = "millisecond::optional", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<i64>")]
     pub ended_at: Option<Timestamp>,
     /// What the flow waits for: any JSON. Audits read `until` in it, and `flow show` reads `kind`,
     /// `prompt`, `approvalId` and `event` too.

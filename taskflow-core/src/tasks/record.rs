@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::fmt::serde::timestamp::millisecond;
 use rusqlite::{Row, params};
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
@@ -14,7 +15,7 @@ use crate::flows::table::{Columns, Table};
 use crate::store::sql::{Json, Millis};
 use crate::{StoreError, Tx};
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Task {
     pub task_id: String,
@@ -42,6 +43,7 @@ pub struct Task {
     pub run_id: Option<String>,
     /// Names the process that does the work. Only whoever set it knows how to find that process.
     #[serde(serialize_with = "owner_object", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Value>")]
     pub execution_owner: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
@@ -51,14 +53,19 @@ pub struct Task {
     pub delivery_status: DeliveryStatus,
     pub notify_policy: NotifyPolicy,
     #[serde(with = "millisecond::optional", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<i64>")]
     pub cancel_requested_at: Option<Timestamp>,
     #[serde(with = "millisecond::required")]
+    #[schemars(with = "i64")]
     pub created_at: Timestamp,
     #[serde(with = "millisecond::optional", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<i64>")]
     pub started_at: Option<Timestamp>,
     #[serde(with = "millisecond::optional", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<i64>")]
     pub ended_at: Option<Timestamp>,
     #[serde(with = "millisecond::required")]
+    #[schemars(with = "i64")]
     pub last_event_at: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use rusqlite::Params;
+use schemars::JsonSchema;
 use serde::Serialize;
 use strum::VariantArray;
 
 use super::{Runtime, TaskStatus};
 use crate::{StoreError, Tx};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TaskSummary {
     pub total: u32,

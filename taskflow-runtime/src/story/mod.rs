@@ -2,6 +2,7 @@
 
 mod timeline;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use taskflow_core::flows::{Flow, FlowStatus};
 use taskflow_core::tasks::{self, Task, TaskSummary};
@@ -13,7 +14,7 @@ use crate::gates::{self, Gate};
 use crate::{Facts, Home, claims, journal};
 
 /// A flow with its tasks. As JSON, it is what OpenClaw lists.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct FlowRecord {
     #[serde(flatten)]
