@@ -1,15 +1,16 @@
-//! Outputs and logs whose flow or task is gone.
+//! Files whose flow, task or process is gone.
 
-use std::fs::{self, DirEntry, Metadata};
+use std::fs::{self, DirEntry};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use taskflow_core::{StoreError, Tx};
 
-use crate::{Engine, Error};
+use crate::{Engine, Error, Home, presence};
 
-/// A retry links its outputs into place just before its flow is recorded, so what is new is left alone.
+/// What is new is left alone: a retry links its outputs into place before its flow is recorded, and a
+/// process creates its pipe before it opens it.
 const SETTLING_TIME: Duration = Duration::from_mins(10);
 /// Folders to look up in one read, during which this process's commits wait.
 const BATCH: usize = 1000;
@@ -17,7 +18,8 @@ const BATCH: usize = 1000;
 /// Goes by what is on disk, and so also finds what a crash left between a delete and its files.
 pub(super) async fn remove_ownerless(engine: &Engine) -> Result<(), Error> {
     let folder = engine.home.all_blobs();
-    let paths = settled_entries(&folder).map_err(Error::io("read", &folder))?;
+    let mut paths = settled_entries(&folder).map_err(Error::io("read", &folder))?;
+    paths.retain(|path| path.is_dir());
     for batch in paths.chunks(BATCH).map(<[_]>::to_vec) {
         for path in engine.store.read(move |tx| ownerless(tx, batch)).await? {
             unless_missing(tokio::fs::remove_dir_all(&path).await).map_err(Error::io("remove", &path))?;
@@ -26,9 +28,17 @@ pub(super) async fn remove_ownerless(engine: &Engine) -> Result<(), Error> {
     Ok(())
 }
 
+/// Asking after a process removes its pipe if it has died.
+pub(super) fn remove_dead_pipes(home: &Home) -> Result<(), Error> {
+    let paths = settled_entries(&home.run()).map_err(Error::io("read", &home.run()))?;
+    for name in paths.iter().filter_map(|path| path.file_name()?.to_str()?.strip_suffix(".pipe")) {
+        presence::is_alive(home, name);
+    }
+    Ok(())
+}
+
 fn settled_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let age =
-        |entry: &DirEntry| entry.metadata().ok().filter(Metadata::is_dir)?.modified().ok()?.elapsed().ok();
+    let age = |entry: &DirEntry| entry.metadata().ok()?.modified().ok()?.elapsed().ok();
     let entries = unless_missing(fs::read_dir(folder))?.into_iter().flatten().flatten();
     Ok(entries.filter(|entry| age(entry) > Some(SETTLING_TIME)).map(|entry| entry.path()).collect())
 }

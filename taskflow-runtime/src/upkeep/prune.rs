@@ -1,5 +1,7 @@
 //! Records that are past keeping.
 
+use std::time::Duration;
+
 use taskflow_core::maintenance::Expired;
 use taskflow_core::{StoreError, Tx};
 use taskflow_delivery::outbox;
@@ -9,6 +11,8 @@ use crate::{Engine, Error, gates};
 
 /// Flows to a transaction: few enough that no running flow waits long for its commit.
 const BATCH: u32 = 200;
+/// Between transactions. A process that waits for the lock tries every 100 ms, and must find it free.
+const BREATHER: Duration = Duration::from_millis(110);
 
 pub(super) async fn preview(engine: &Engine, upkeep: &mut Upkeep) -> Result<(), Error> {
     let keep = engine.config.retention;
@@ -31,18 +35,21 @@ pub(super) async fn apply(engine: &Engine, upkeep: &mut Upkeep) -> Result<(), Er
     let keep = engine.config.retention;
     let prune_batch = move |tx: &Tx| {
         let expired = Expired::find(tx, keep.flows, BATCH)?;
-        let counts = (expired.flows.len(), expired.task_count(tx)?);
+        let is_last = expired.flows.len().max(expired.lone_tasks.len()) < BATCH as usize;
+        let counts = (expired.flows.len(), expired.task_count(tx)?, is_last);
         expired.delete(tx).map(|()| counts)
     };
-    while !engine.closing.is_cancelled() {
-        let (flows, tasks) = engine.store.write(prune_batch).await?;
-        if flows + tasks == 0 {
-            break;
-        }
+    loop {
+        let (flows, tasks, is_last) = engine.store.write(prune_batch).await?;
         upkeep.task_flows.pruned += flows;
         upkeep.tasks.pruned += tasks;
+        if is_last {
+            break;
+        }
+        tokio::time::sleep(BREATHER).await;
     }
     upkeep.records.pruned = engine.store.write(move |tx| prune_records(tx, keep)).await?;
+    files::remove_dead_pipes(&engine.home)?;
     files::remove_ownerless(engine).await
 }
 

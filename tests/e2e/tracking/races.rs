@@ -48,7 +48,7 @@ fn no_signal_is_lost_or_heard_twice() {
     assert_eq!(flow(&sandbox, &id)["status"], "succeeded");
     let mut heard: Vec<usize> = sandbox.read("heard.log").lines().map(|line| line.parse().unwrap()).collect();
     heard.sort_unstable();
-    assert_eq!(heard, Vec::from_iter(0..RACERS));
+    assert_eq!(heard, (0..RACERS).collect::<Vec<_>>());
 }
 
 #[test]

@@ -93,10 +93,14 @@ fn old_flows_go_with_their_files_and_approvals_stay_longer() {
     age(&sandbox, 8);
     assert_eq!(sandbox.json("tasks maintenance --json")["maintenance"]["taskFlows"]["pruned"], 1);
     assert!(has_files(&ended));
+    let dead_pipe = sandbox.home().join("run/1-dead.pipe");
+    let leave_pipe = ["-c", "mkfifo \"$0\" && touch -t 200001010000 \"$0\""];
+    assert!(sandbox.program("sh").args(leave_pipe).arg(&dead_pipe).status().unwrap().success());
 
     sandbox.run("tasks maintenance --apply").ok();
     sandbox.run(&format!("flow show {ended}")).exits(1);
     assert_eq!((has_files(&ended), has_files(&live), decisions()), (false, true, 1));
+    assert!(!dead_pipe.exists());
 
     age(&sandbox, 90);
     assert_eq!(sandbox.json("tasks maintenance --json")["maintenance"]["records"]["pruned"], 1);
