@@ -9,4 +9,5 @@
 use taskflow_testkit::sandbox;
 
 mod acp;
+mod clawhub;
 mod email;

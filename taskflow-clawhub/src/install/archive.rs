@@ -7,8 +7,8 @@ use zip::ZipArchive;
 use crate::Error;
 use crate::package::{self, Package};
 
-/// ClawHub adds the first, and the Finder the second.
-const PACKAGING: [&str; 2] = ["_meta.json", "__MACOSX"];
+/// What the Finder adds to an archive.
+const RESOURCE_FORKS: &str = "__MACOSX";
 
 pub(super) fn read(archive: impl Read + Seek) -> Result<Package, Error> {
     let damaged = |cause| Error::refused(format_args!("cannot read the zip archive: {cause}"));
@@ -28,7 +28,7 @@ pub(super) fn read(archive: impl Read + Seek) -> Result<Package, Error> {
                 name.escape_debug()
             )));
         }
-        if !package::would_vanish(path) && !PACKAGING.contains(&top(path)) {
+        if !package::would_vanish(path) && top(path) != RESOURCE_FORKS {
             files.push((index, path.to_owned()));
         }
     }

@@ -14,7 +14,9 @@ use crate::package::Package;
 use crate::rules::slug;
 use crate::{Error, Hub};
 
-#[derive(Debug, PartialEq, Eq)]
+/// ClawHub adds this file to each download.
+const DOWNLOAD_NOTE: &str = "_meta.json";
+
 pub(super) enum Source {
     Folder(PathBuf),
     Zip(PathBuf),
@@ -66,7 +68,7 @@ impl Source {
 
     /// `scratch` is an empty folder that the caller removes.
     pub async fn fetch(self, install: &Install, env: &Env, scratch: &Path) -> Result<Fetched, Error> {
-        let (package, origin, slug) = match self {
+        let (mut package, origin, slug) = match self {
             Self::Folder(path) => (Package::read(&path)?, path.display().to_string(), None),
             Self::Zip(path) => {
                 let file = File::open(&path).map_err(Error::io("read", &path))?;
@@ -82,6 +84,7 @@ impl Source {
                 (package, origin, Some(slug))
             }
         };
+        package.remove(DOWNLOAD_NOTE);
         Ok(Fetched { package, origin, slug })
     }
 }

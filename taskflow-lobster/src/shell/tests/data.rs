@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{jumble, printed, printed_by, render, scope};
+use super::{jumble, printed, printed_by, render, scale, scope, shell};
 use crate::expr::{Arg, Origin, Scope};
 use crate::shell::ShellCommand;
 
@@ -91,15 +91,12 @@ fn check_generated(shell: &str, contexts: &[(&str, &str)], values: usize) {
 
 #[test]
 fn generated_values_arrive_intact() {
-    check_generated("/bin/sh", &CONTEXTS, 6);
+    check_generated(&shell(), &CONTEXTS, 6 * scale());
 }
 
 #[test]
-#[ignore = "slow, and needs dash and bash"]
-fn many_generated_values_arrive_intact_in_dash_and_bash() {
-    check_generated("dash", &CONTEXTS, 300);
-    check_generated("bash", &CONTEXTS, 300);
-    check_generated("bash", &BASH_CONTEXTS, 300);
+fn generated_values_arrive_intact_in_bash() {
+    check_generated("bash", &BASH_CONTEXTS, 6 * scale());
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod code;
 mod data;
 mod direct;
+mod fuzz;
 
 use std::fs;
 use std::process::{Command, Output as Finished};
@@ -46,6 +47,14 @@ fn printed_by(shell: &str, source: &str, value: &str) -> String {
 
 fn printed(source: &str, value: &str) -> String {
     printed_by("/bin/sh", source, value)
+}
+
+fn scale() -> usize {
+    std::env::var("FUZZ_SCALE").map_or(1, |scale| scale.parse().unwrap())
+}
+
+fn shell() -> String {
+    std::env::var("FUZZ_SHELL").unwrap_or_else(|_| "/bin/sh".into())
 }
 
 /// Up to `most` of the `fragments`, joined.
