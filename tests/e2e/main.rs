@@ -9,6 +9,7 @@
 use taskflow_testkit::sandbox;
 
 mod authoring;
+mod briefing;
 mod chaos;
 mod crashes;
 mod delivery;

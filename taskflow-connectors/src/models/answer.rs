@@ -15,6 +15,8 @@ const REFITS: usize = 3;
 const OUTPUT_TOKENS: u64 = 4096;
 /// The limit for the one further try of an answer that was cut off.
 const MOST_OUTPUT_TOKENS: u64 = 16_384;
+/// No model in use has fewer tokens, so an answer that stops sooner had another reason.
+const SMALLEST_CONTEXT: u64 = 2000;
 const MAX_QUOTED_PROBLEMS: usize = 10;
 
 /// What a check made of an answer that fits its schema.
@@ -130,6 +132,15 @@ impl Models<'_> {
                     return Err(
                         Fault::Unusable.because(format_args!("the model refused to answer: {reason}"))
                     );
+                }
+                // Short of its limit, an answer is cut off by the end of the context.
+                (Ok(Reply { ending: Ending::CutOff, tokens: Some((input, output)), .. }), _)
+                    if output < limit - limit / 10 && input.saturating_add(output) >= SMALLEST_CONTEXT =>
+                {
+                    let full = input.saturating_add(output);
+                    self.state().contexts.insert(model.clone(), full);
+                    let fault = Fault::TooLong { context_tokens: Some(full) };
+                    return Err(fault.because(format_args!("its context was full at {full} tokens")));
                 }
                 (Ok(Reply { ending: Ending::CutOff, tokens, .. }), _) => {
                     let input = tokens.map_or_else(|| conversation.estimated_tokens(), |(input, _)| input);

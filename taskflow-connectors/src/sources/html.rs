@@ -45,5 +45,7 @@ fn marked_date(page: &Document) -> Option<String> {
 
 fn visible_text(document: &Document) -> String {
     document.select("head, script, style, template").remove();
+    // Without a blank line between them, a list's entries would read as one wrapped sentence.
+    document.select("li").rename("p");
     document.formatted_text().trim().to_owned()
 }

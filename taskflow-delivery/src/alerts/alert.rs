@@ -34,6 +34,8 @@ pub enum Kind {
     Missed,
     DeliveryFailed,
     GateExpired,
+    /// It succeeded without one of its sources, or with a fallback model.
+    Degraded,
     /// The job is in a state that someone must mend, such as having a broken file.
     Attention,
 }
@@ -100,6 +102,7 @@ impl Alert {
             Kind::Missed => "missed a scheduled run",
             Kind::DeliveryFailed => "has a delivery in trouble",
             Kind::GateExpired => "was not approved in time",
+            Kind::Degraded => "is degraded",
             Kind::Attention => "needs attention",
         };
         let step = self.step.iter().map(|step| ("Step".to_owned(), step.clone()));

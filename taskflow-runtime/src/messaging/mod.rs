@@ -22,7 +22,7 @@ pub(crate) use self::approvals::request_approval;
 pub use self::audience::Audience;
 pub(crate) use self::content::content_of;
 pub use self::outcomes::succeeded;
-pub(crate) use self::outcomes::{flow_changed, flow_ended};
+pub(crate) use self::outcomes::{DEGRADED, flow_changed, flow_ended};
 pub use self::remedy::{Remedied, Remedy, remedy};
 pub use self::stories::{Screening, stories_of};
 use crate::Engine;

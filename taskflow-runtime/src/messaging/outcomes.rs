@@ -19,6 +19,9 @@ use crate::{Engine, Error, Facts};
 /// A late heartbeat would tell the monitor that a machine is well when it was only well once.
 const HEARTBEAT_LIMITS: Limits = Limits { expires: Period::seconds(300), attempts: None, fresh_until: None };
 
+/// The note in which a step lists what it did without.
+pub(crate) const DEGRADED: &str = "degraded";
+
 /// A run has succeeded. Queues the notice of recovery if one is due, and `heartbeat` or else the configured one.
 pub fn succeeded(
     tx: &Tx,
@@ -27,6 +30,10 @@ pub fn succeeded(
     heartbeat: Option<&Heartbeat>,
 ) -> Result<(), StoreError> {
     alerts::clear(tx, &watch.subject)?;
+    beat(tx, engine, watch, heartbeat)
+}
+
+fn beat(tx: &Tx, engine: &Engine, watch: &Watch, heartbeat: Option<&Heartbeat>) -> Result<(), StoreError> {
     let Some(Heartbeat(to)) = heartbeat.or(engine.config.alerts.heartbeat.as_ref()) else { return Ok(()) };
     let notice = Notice {
         kind: "heartbeat".to_owned(),
@@ -94,12 +101,25 @@ pub(crate) fn flow_ended(
             if outbox::outcome(tx, &flow.flow_id)?
                 .is_none_or(|worst| worst.queued || worst.status <= Status::Delivered)
             {
-                succeeded(tx, engine, &facts.watch(engine), facts.audience.heartbeat.as_ref())?;
+                flow_succeeded(tx, engine, facts, progress)?;
             }
         }
         Some(Conclusion::Declined { .. }) | None => {}
     }
     Ok(())
+}
+
+/// Having done without a source or a model is no recovery, though the heartbeat goes on.
+fn flow_succeeded(tx: &Tx, engine: &Engine, facts: &Facts, progress: &Progress) -> Result<(), Error> {
+    let (watch, heartbeat) = (facts.watch(engine), facts.audience.heartbeat.as_ref());
+    let noted = progress.notes.iter().filter_map(|note| note.value[DEGRADED].as_array()).flatten();
+    let causes: Vec<_> = noted.filter_map(|cause| cause.as_str()).collect();
+    if causes.is_empty() {
+        return Ok(succeeded(tx, engine, &watch, heartbeat)?);
+    }
+    let look = format!("taskflow flow show {}", short(&facts.flow_id));
+    raise(tx, engine, facts, Alert::new(Kind::Degraded, causes.join("\n")).next("Look", look))?;
+    Ok(beat(tx, engine, &watch, heartbeat)?)
 }
 
 /// The gate's `notify` came from a step's output, and is no destination.

@@ -28,7 +28,7 @@ pub(super) async fn perform(job: &Job) -> Result<Outcome, Failure> {
     for FailedSource { source, reason } in &mut failed {
         // Readers see these too.
         (*source, *reason) = (job.masker.mask(source), job.masker.mask(reason));
-        job.warn(format_args!("{source}: {reason}"));
+        job.degrade(format_args!("{source}: {reason}"));
     }
     job.list("failedSources", &failed);
     job.summary(format_args!("{} from {}", count(collected.items.len(), "item"), count(answered, "source")));

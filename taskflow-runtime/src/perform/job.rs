@@ -17,6 +17,7 @@ use taskflow_lobster::workflow::Action;
 
 use super::Assignment;
 use crate::backend::Happening;
+use crate::messaging::DEGRADED;
 
 pub struct Job {
     assignment: Assignment,
@@ -127,6 +128,16 @@ impl Job {
 
     pub fn warn(&self, warning: impl Display) {
         self.observer.observe(Happening::Warned(self.masker.mask(&warning.to_string())));
+    }
+
+    /// Warns that the step is doing without something. A run that succeeds so still raises an alert.
+    pub fn degrade(&self, cause: impl Display) {
+        self.warn(&cause);
+        let mut remarks = self.remarks();
+        if let Value::Array(causes) = remarks.note.entry(DEGRADED).or_insert_with(|| Value::Array(Vec::new()))
+        {
+            causes.push(self.masker.mask(&cause.to_string()).into());
+        }
     }
 
     /// Writes to the standard output of whoever is watching. In tool mode it goes into `output`.

@@ -64,7 +64,7 @@ impl Drop for Metered<'_> {
             return;
         }
         for warning in usage.warnings.iter().filter(|warning| warning.starts_with(Models::PASSED_OVER)) {
-            job.warn(warning);
+            job.degrade(warning);
         }
         job.spend(usage.cost.clone());
         let mut total = {

@@ -21,6 +21,9 @@ const SEARCHED_BYTES: usize = 20_000;
 /// BM25's usual `k1` and `b`.
 const SATURATION: f64 = 1.2;
 const LENGTH_BIAS: f64 = 0.75;
+/// A good match has this many rare terms, each with about the score that a headline gives it.
+const GOOD_MATCH_TERMS: usize = 2;
+const GOOD_MATCH: f64 = 0.7;
 const SHORTEST_HALF_LIFE: SignedDuration = SignedDuration::from_hours(24);
 
 pub(super) fn of_each(items: &[Item], query: &Query) -> Vec<f64> {
@@ -32,7 +35,7 @@ pub(super) fn of_each(items: &[Item], query: &Query) -> Vec<f64> {
     items.iter().zip(relevance(items, query).into_iter().zip(recency(items))).map(merit).collect()
 }
 
-/// BM25, scaled so that the best match has 1.
+/// BM25, scaled so that the best match has 1 if it is a good one. One stray word makes no top story.
 fn relevance(items: &[Item], query: &Query) -> Vec<f64> {
     let uses = |item: &Item| {
         let mut uses = vec![0.0; query.terms().len()];
@@ -41,11 +44,9 @@ fn relevance(items: &[Item], query: &Query) -> Vec<f64> {
         uses
     };
     let uses: Vec<_> = items.iter().map(uses).collect();
-    let rarity = |term: usize| {
-        let holders = real(uses.iter().filter(|uses| uses[term] > 0.0).count());
-        ((real(items.len()) + 1.0) / (holders + 0.5)).ln()
-    };
-    let rarities: Vec<_> = (0..query.terms().len()).map(rarity).collect();
+    let rarity = |holders: usize| ((real(items.len()) + 1.0) / (real(holders) + 0.5)).ln();
+    let holders = |term: usize| uses.iter().filter(|uses| uses[term] > 0.0).count();
+    let rarities: Vec<_> = (0..query.terms().len()).map(holders).map(rarity).collect();
     let length = |item: &Item| real(1 + item.title.len() + item.content.len().min(SEARCHED_BYTES));
     let mean_length = items.iter().map(length).sum::<f64>() / real(items.len());
     let score = |(item, uses): (&Item, &Vec<f64>)| {
@@ -53,7 +54,8 @@ fn relevance(items: &[Item], query: &Query) -> Vec<f64> {
         uses.iter().zip(&rarities).map(|(uses, rarity)| rarity * uses / (uses + damping)).sum()
     };
     let scores: Vec<f64> = items.iter().zip(&uses).map(score).collect();
-    let best = scores.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+    let good = GOOD_MATCH * rarity(1) * real(query.terms().len().min(GOOD_MATCH_TERMS));
+    let best = scores.iter().copied().fold(good.max(f64::MIN_POSITIVE), f64::max);
     scores.into_iter().map(|score| score / best).collect()
 }
 

@@ -14,8 +14,8 @@ const STOP_WORDS: &str = "a about after all also an and any are as at be been be
     der die das den dem des ein eine und ist im mit von zu auf für nicht le la les un une et est du en de \
     el los las y que por con del il di che e per della o os da um uma em para";
 /// What a prompt says of the task, and not of its subject.
-const TASK_WORDS: &str = "brief briefing bullet bullets cover daily digest focus give happened headlines \
-    important item items key latest list main matter matters new news please point points recent recently \
+const TASK_WORDS: &str = "brief briefing bullet bullets cover daily digest first focus give happened headlines \
+    important item items key latest list main matter matters new news please point points put recent recently \
     report short stories story summarise summarize summary tell today top week weekly write yesterday";
 /// A word and its stem nearly always begin alike, which spares most words the stemmer.
 const SHARED_PREFIX: usize = 2;

@@ -37,6 +37,16 @@ fn relevance_comes_before_recency_and_stale_items_last() {
 }
 
 #[test]
+fn one_stray_word_of_the_prompt_does_not_outrank_the_news() {
+    let items = [
+        item("a", 1, "Ask your questions here", "The moderators are interested in good questions."),
+        item("b", 8, "Harbour reopens", "Ships are sailing again after the storm."),
+        item("c", 9, "Cup final postponed", "Heavy rain has flooded the pitch."),
+    ];
+    assert_eq!(order(&items, "Put interest rates and inflation first")[0], 2);
+}
+
+#[test]
 fn a_story_that_several_outlets_tell_leads_and_is_told_once() {
     let items = [
         item("a", 2, "Cup final postponed", "Heavy rain has flooded the pitch."),

@@ -53,6 +53,18 @@ async fn a_cut_off_answer_gets_more_room_once_and_is_never_used() {
 }
 
 #[tokio::test]
+async fn an_answer_cut_off_short_of_its_limit_tells_the_size_of_the_context() {
+    let bench = Bench::new([Reply::json(&json!({
+        "choices": [{"message": {"content": "{"}, "finish_reason": "length"}],
+        "usage": {"prompt_tokens": 4000, "completion_tokens": 96},
+    }))]);
+    let models = bench.models();
+    let failure = super::ask(&models, "openai/m").await.0.unwrap_err();
+    assert!(failure.message.contains("context was full"), "{failure}");
+    assert_eq!(models.context_tokens(&"openai/m".parse().unwrap()), 4096);
+}
+
+#[tokio::test]
 async fn a_rate_limit_is_waited_out() {
     let gemini = json!({"error": {"message": "slow down", "details": [{"retryDelay": "12s"}]}});
     let bench = Bench::new([

@@ -36,7 +36,7 @@ impl Question {
         let room = usize::try_from(tokens * BYTES_PER_TOKEN).unwrap_or(usize::MAX);
         let task = Some(material.prompt.trim()).filter(|task| !task.is_empty()).unwrap_or(USUAL_TASK);
         let context = background(&material.context, room / 3);
-        let mut message = json!({"context": context, "items": [], "task": task});
+        let mut message = json!({"items": [], "context": context, "task": task});
         let instructions =
             [INSTRUCTIONS].into_iter().chain(material.instruction).collect::<Vec<_>>().join("\n\n");
         let fixed = instructions.len() + message.to_string().len() + asked_shape(0, 1).to_string().len();
