@@ -30,7 +30,7 @@ fn set_pipeline_apart(run: &clap::Command, arguments: Vec<OsString>) -> Vec<OsSt
     while let Some(word) = rest.next() {
         let text = word.to_string_lossy().into_owned();
         let name = text.strip_prefix("--").and_then(|flag| flag.split('=').next());
-        let is_for_stages = name == Some("json") && !pipeline.is_empty();
+        let is_for_stages = matches!(name, Some("json" | "dry-run")) && !pipeline.is_empty();
         match run.get_arguments().find(|flag| name.is_some() && flag.get_long() == name && !is_for_stages) {
             Some(flag) if flag.get_action().takes_values() && !text.contains('=') => {
                 flags.push(word);

@@ -16,7 +16,9 @@ use crate::terminal::{self, Mode};
 #[command(name = "taskflow", version, max_term_width = 100)]
 #[command(after_help = "Example:\n  taskflow run workflows/repo-brief.lobster --yes")]
 pub enum Command {
+    Init(commands::init::Args),
     Validate(commands::validate::Args),
+    Test(commands::test::Args),
     Graph(commands::graph::Args),
     Schema(commands::schema::Args),
     Completions(commands::completions::Args),
@@ -49,7 +51,9 @@ pub enum Command {
 impl Command {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Init(args) => commands::init::run(args),
             Self::Validate(args) => commands::validate::run(&args),
+            Self::Test(args) => commands::test::run(args).await,
             Self::Graph(args) => commands::graph::run(args),
             Self::Schema(_) => commands::schema::run(),
             Self::Completions(args) => commands::completions::run(&args),

@@ -3,10 +3,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::{Value, json};
+use taskflow_core::count;
 use taskflow_lobster::document::{self, Parsed};
 use taskflow_runtime::review::Review;
 
-use crate::terminal::{self, count, problems};
+use crate::terminal::{self, problems};
 
 /// Report every problem in workflow files, with its place and its fix
 #[derive(clap::Args)]

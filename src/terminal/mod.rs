@@ -15,7 +15,6 @@ use std::process::ExitCode;
 
 use console::style;
 use serde::Serialize;
-pub use taskflow_core::count;
 use taskflow_runtime::Error;
 use taskflow_runtime::envelope::{Envelope, Fault};
 use tracing_subscriber::filter::Targets;

@@ -25,6 +25,7 @@ pub mod messaging;
 pub mod perform;
 pub mod plain;
 pub mod presence;
+pub mod rehearsal;
 mod retry;
 pub mod review;
 pub mod status;

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use taskflow_lobster::document::{self, Parsed, Problem, ReadError};
+use taskflow_lobster::expr::Scope;
 use taskflow_lobster::machine::fixed_child;
-use taskflow_lobster::workflow::{Action, Step, Workflow};
+use taskflow_lobster::workflow::{Action, Added, Step, Workflow};
 
 use crate::definition::DIALECT;
 
@@ -25,7 +26,10 @@ impl Review {
         while let Some((file, parsed)) = self.files.get_index(next) {
             let (file, workflow) = (file.clone(), parsed.workflow.clone().unwrap_or_default());
             for step in workflow.all_steps() {
-                let problem = fixed_child(&file, step).and_then(|child| self.doubt_call(&file, step, &child));
+                let problem = match fixed_child(&file, step) {
+                    Some(child) => self.doubt_call(&file, step, &child),
+                    None => doubt_action(step, file != path || workflow.added("session").is_some()),
+                };
                 if let Some(problem) = problem {
                     self.files[next].add(problem);
                 }
@@ -80,4 +84,21 @@ fn missing_arg<'a>(step: &Step, child: &'a Workflow) -> Option<&'a String> {
     let Action::Child(call) = &step.action else { return None };
     let mut needed = child.args.iter().filter(|(_, spec)| spec.required && spec.default.is_none());
     needed.find(|(name, _)| !call.args.contains_key(*name)).map(|(name, _)| name)
+}
+
+/// A child has its caller's session.
+fn doubt_action(step: &Step, may_have_session: bool) -> Option<Problem> {
+    let Action::Added(Added { key, body, span }) = &step.action else { return None };
+    let settings = body.render(&Scope::default()).unwrap_or_default();
+    let (message, fix) = match *key {
+        "provenance" | "summarize" | "deliver" if step.stdin.is_none() => {
+            (format!("`{key}` works on the step's `stdin`, and it has none"), "add `stdin: $STEP.json`")
+        }
+        "provenance" if settings["new_only"] == true && !may_have_session => (
+            "`new_only` has no session to remember by".into(),
+            "add `session: session:NAME` at the top level",
+        ),
+        _ => return None,
+    };
+    Some(Problem::warning(span, message, fix))
 }

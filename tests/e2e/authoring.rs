@@ -61,6 +61,16 @@ fn a_byte_order_mark_and_crlf_move_no_problem() {
 }
 
 #[test]
+fn damage_from_copying_and_pasting_is_named() {
+    let sandbox = Sandbox::new()
+        .file("fenced.yaml", format!("```yaml\n{SOUND}```\n"))
+        .file("spaced.yaml", format!("name:\u{a0}brief\n{SOUND}"))
+        .file("quoted.yaml", "steps: [{id: a, collect: {git: ., limit: '5'}}]");
+    let ran = sandbox.run("validate fenced.yaml spaced.yaml quoted.yaml").exits(1).says("Markdown fence");
+    ran.says("no-break space").says("[spaced.yaml:1:6]").says("expected a whole number above 0");
+}
+
+#[test]
 fn warnings_fail_only_a_strict_check_and_a_run_repeats_them() {
     let sandbox = Sandbox::new().file("w.lobster", "steps: [{id: a, run: echo 1, on_success: x}]");
     sandbox.run("validate w.lobster").ok().prints("0 errors and 1 warning");
@@ -91,6 +101,21 @@ steps:
         .says("the child requires the arg `city`")
         .says("leads back to this file")
         .prints("2 errors and 5 warnings in 4 files.");
+}
+
+#[test]
+fn a_step_that_lacks_its_input_or_its_session_is_warned_of() {
+    let steps = "steps:
+  - {id: a, deliver: stdout}
+  - {id: b, stdin: $a.json, provenance: {new_only: true}}
+";
+    let sandbox = Sandbox::new().file("w.lobster", steps).file("s.lobster", format!("{steps}session: main"));
+    sandbox
+        .run("validate w.lobster")
+        .ok()
+        .says("`deliver` works on the step's `stdin`")
+        .says("`new_only` has no session");
+    sandbox.run("validate s.lobster").ok().prints("0 errors and 1 warning in");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, de};
 use taskflow_core::SecretRef;
 use url::Url;
 
-use super::Destination;
+use super::{Destination, Recorder};
 
 /// `[channels]`: the accounts that messages are sent from.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -19,6 +19,9 @@ pub struct ChannelsConfig {
     pub discord: BotConfig,
     pub email: Option<EmailConfig>,
     pub webhook: WebhookConfig,
+    /// Takes every message, in place of its channel.
+    #[serde(skip)]
+    pub recorder: Option<Recorder>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]

@@ -47,3 +47,4 @@ pub use message::{Content, Message, Notice};
 pub use open::Channels;
 pub use recipients::{Recipient, Recipients};
 pub use render::Template;
+pub use transport::{Recorded, Recorder};

@@ -27,7 +27,10 @@ impl Channels<'_> {
     /// Reads the destination's secrets. It contacts nobody.
     pub fn open(&self, destination: &Destination) -> Result<Channel, SendError> {
         let mut opener = Opener { channels: *self, masker: Masker::default() };
-        let transport = opener.direct(destination, &NamedDestination::default())?;
+        let transport = match &self.accounts.recorder {
+            Some(recorder) => recorder.transport(destination),
+            None => opener.direct(destination, &NamedDestination::default())?,
+        };
         Ok(Channel { transport, masker: opener.masker })
     }
 

@@ -8,7 +8,7 @@ use taskflow_core::{Clock, Env, Failure, FailureKind};
 use super::api::openclaw;
 use super::config::Protocol;
 use super::endpoint::Endpoint;
-use super::{Conversation, Fault, ModelError, ModelId, ModelList, ModelsConfig, Price, Usage};
+use super::{CannedModel, Conversation, Fault, ModelError, ModelId, ModelList, ModelsConfig, Price, Usage};
 use crate::gateway::{Gateway, GatewayConfig};
 
 /// Within what nearly every hosted model takes. A smaller model's refusal corrects it.
@@ -37,6 +37,7 @@ pub(super) struct State {
 pub(super) enum Route {
     Direct(Endpoint),
     Gateway(Gateway),
+    Canned(CannedModel),
 }
 
 impl<'a> Models<'a> {
@@ -84,6 +85,7 @@ impl<'a> Models<'a> {
         }
         match self.route(model)? {
             Route::Direct(endpoint) => Ok(endpoint.probe(model.name(), self.clock.now()).await?),
+            Route::Canned(_) => Ok("canned".to_owned()),
             Route::Gateway(gateway) => {
                 gateway.probe(openclaw::TOOL).await?;
                 Ok("the gateway offers llm-task".to_owned())
@@ -150,6 +152,8 @@ impl<'a> Models<'a> {
     pub(super) fn route(&self, model: &ModelId) -> Result<Route, ModelError> {
         if model.is_extractive() {
             Err(Fault::Setup.because("it only serves `summarize`; name a model as PROVIDER/NAME"))
+        } else if let Some(canned) = &self.config.canned {
+            Ok(Route::Canned(canned.clone()))
         } else if model.provider() == openclaw::PROVIDER {
             Ok(Route::Gateway(Gateway::find(self.gateway, self.env)?))
         } else {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use taskflow_core::{Env, Failure, Period, SecretRef};
 use url::Url;
 
-use super::{ModelId, ModelList, Price};
+use super::{CannedModel, ModelId, ModelList, Price};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -23,6 +23,9 @@ pub struct ModelsConfig {
     pub providers: BTreeMap<String, ProviderConfig>,
     /// What taskflow cannot know of a model by itself.
     pub about: BTreeMap<ModelId, ModelFacts>,
+    /// Answers in place of every provider.
+    #[serde(skip)]
+    pub canned: Option<CannedModel>,
 }
 
 impl Default for ModelsConfig {
@@ -34,6 +37,7 @@ impl Default for ModelsConfig {
             max_time_per_run: Period::seconds(30 * 60),
             providers: BTreeMap::new(),
             about: BTreeMap::new(),
+            canned: None,
         }
     }
 }
@@ -71,7 +75,9 @@ impl ModelsConfig {
         if !step.0.is_empty() {
             return Ok(step.0.clone());
         }
-        let listed = env.get("TASKFLOW_MODEL").map_or_else(|| Ok(self.default.clone()), |text| text.parse());
+        let named =
+            self.canned.as_ref().map(|canned| canned.name().into()).or_else(|| env.get("TASKFLOW_MODEL"));
+        let listed = named.map_or_else(|| Ok(self.default.clone()), |text| text.parse());
         listed.map(|list| list.0).map_err(|error| Failure::permanent(error).within("TASKFLOW_MODEL"))
     }
 

@@ -65,7 +65,9 @@ impl Models<'_> {
     }
 
     fn check_price(&self, model: &ModelId, route: &Route) -> Result<(), ModelError> {
-        let is_known = self.price(model).is_some() || route.speaks(Protocol::OpenRouter);
+        let is_known = self.price(model).is_some()
+            || route.speaks(Protocol::OpenRouter)
+            || matches!(route, Route::Canned(_));
         if self.usd_left.is_none() || is_known {
             return Ok(());
         }
@@ -134,5 +136,6 @@ async fn send(route: &Route, request: &Request<'_>, now: Timestamp) -> Result<Re
     match route {
         Route::Direct(endpoint) => endpoint.complete(request, now).await,
         Route::Gateway(gateway) => openclaw::complete(gateway.clone(), request).await,
+        Route::Canned(model) => model.reply(request.conversation),
     }
 }

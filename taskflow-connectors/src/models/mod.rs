@@ -19,6 +19,7 @@
 
 mod answer;
 mod api;
+mod canned;
 mod client;
 mod config;
 mod conversation;
@@ -33,6 +34,7 @@ mod task;
 mod usage;
 
 pub use answer::Review;
+pub use canned::{CannedModel, Responder};
 pub use client::Models;
 pub use config::{ModelFacts, ModelsConfig, Protocol, ProviderConfig};
 pub use conversation::{BYTES_PER_TOKEN, Conversation, Message, estimate_tokens};

@@ -46,7 +46,9 @@ impl Reader<'_> {
             |reference: &Reference| matches!(reference, Reference::Arg(name) if defaults.contains_key(name));
         let is_whole = live.iter().all(is_known);
         let Ok(filled) = body.render(&Scope::new(defaults)) else { return };
-        let Err(error) = (key.check)(&filled).map_err(|error| error.to_string()) else { return };
+        let Err(error) = (key.check)(&filled).map_err(|error| without_rust_types(&error.to_string())) else {
+            return;
+        };
 
         let (cause, fix) = split_fix(&error, key.description);
         let (span, name) = (place_of(entry), key.name);
@@ -130,4 +132,10 @@ fn gather_forms<'a>(schema: &'a Value, definitions: &'a Definitions, forms: &mut
 fn takes_any_key(form: &Value) -> bool {
     *form == Value::Bool(true)
         || form.get("additionalProperties").is_some_and(|more| *more != Value::Bool(false))
+}
+
+fn without_rust_types(error: &str) -> String {
+    error
+        .replace("a nonzero usize", "a whole number above 0")
+        .replace("expected usize", "expected a whole number")
 }

@@ -39,6 +39,8 @@ pub use self::schema::schema;
 use crate::Dialect;
 use crate::workflow::{Source, Workflow};
 
+/// Of workflow files.
+pub const EXTENSIONS: [&str; 4] = ["lobster", "yaml", "yml", "json"];
 const MEBIBYTE: usize = 1 << 20;
 /// The largest workflow file, in bytes.
 pub const LARGEST_FILE: usize = 4 * MEBIBYTE;
@@ -66,7 +68,7 @@ pub struct ReadError {
 
 /// Whether `path` has the extension of a workflow file, in any letter case.
 pub fn has_workflow_extension(path: &Path) -> bool {
-    ["lobster", "yaml", "yml", "json"].iter().any(|extension| has_extension(path, extension))
+    EXTENSIONS.iter().any(|extension| has_extension(path, extension))
 }
 
 /// Whether `path` is named like `brief.test.yaml`, which holds a workflow's test cases and is not one itself.

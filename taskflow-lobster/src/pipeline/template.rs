@@ -3,7 +3,7 @@
 use super::catalog::Effect;
 use super::stage::Stage;
 use super::{PipelineError, syntax};
-use crate::expr::{Origin, Piece, Template};
+use crate::expr::{Origin, Piece, Scope, Template};
 
 /// A step's `pipeline:`, or a pipeline from the command line.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,6 +28,14 @@ impl PipelineTemplate {
 
     pub fn template(&self) -> &Template {
         &self.text
+    }
+
+    /// Whether its stages, with the values in `scope`, reach no program, service or stored state.
+    pub fn only_transforms(&self, scope: &Scope) -> bool {
+        let asks_a_model = |stage: &Stage| stage.flags.iter().any(|(name, _)| *name == "llm");
+        let transforms = |stage: &Stage| stage.command.effect == Effect::None && !asks_a_model(stage);
+        let stages = self.text.pieces(scope).ok().and_then(|pieces| known_stages(pieces).ok());
+        stages.is_some_and(|stages| stages.iter().all(|stage| stage.as_ref().is_some_and(transforms)))
     }
 
     /// Whether its stages only read, so that it can run again when its outcome is unknown.

@@ -11,11 +11,9 @@ use taskflow_lobster::machine::{Note, Outcome, Work};
 
 use super::Job;
 
-const NOTE: &str = "sources";
-
 /// How a step's sources fared, which its items alone do not tell.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) struct Turnout {
+pub(crate) struct Turnout {
     pub answered: usize,
     pub failed: Vec<FailedSource>,
 }
@@ -32,7 +30,7 @@ pub(super) async fn perform(job: &Job) -> Result<Outcome, Failure> {
     }
     job.list("failedSources", &failed);
     job.summary(format_args!("{} from {}", count(collected.items.len(), "item"), count(answered, "source")));
-    job.note(NOTE, &Turnout { answered, failed });
+    job.note(Turnout::NOTE, &Turnout { answered, failed });
     job.done(&collected.items)
 }
 
@@ -46,11 +44,13 @@ pub(super) fn collector(job: &Job, env: Env, dir: PathBuf) -> Collector {
 }
 
 impl Turnout {
+    pub const NOTE: &str = "sources";
+
     /// That of the `collect` step which feeds this one or, if that cannot be told, of all the earlier ones.
     pub fn behind(job: &Job) -> Self {
         let notes = origin(&job.work).map_or(job.work.notes.as_slice(), std::slice::from_ref);
         let mut all = Self::default();
-        for turnout in notes.iter().filter_map(|note| Self::deserialize(note.value.get(NOTE)?).ok()) {
+        for turnout in notes.iter().filter_map(|note| Self::deserialize(note.value.get(Self::NOTE)?).ok()) {
             all.answered += turnout.answered;
             all.failed.extend(turnout.failed);
         }
@@ -66,7 +66,8 @@ fn origin(work: &Work) -> Option<&Note> {
         let is_its_note = |note: &&Note| {
             let place =
                 note.step.strip_suffix(&from.step).filter(|place| place.is_empty() || place.ends_with('/'));
-            note.value.get(NOTE).is_some() && place.is_some_and(|place| work.path().starts_with(place))
+            note.value.get(Turnout::NOTE).is_some()
+                && place.is_some_and(|place| work.path().starts_with(place))
         };
         if let Some(note) = work.notes.iter().rfind(is_its_note) {
             return Some(note);

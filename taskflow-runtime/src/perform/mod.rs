@@ -22,6 +22,7 @@ use taskflow_lobster::machine::{Key, Outcome, Report, Work};
 use taskflow_lobster::workflow::Action;
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::collect::Turnout;
 pub use self::job::Job;
 use self::job::Remarks;
 pub(crate) use self::llm::Llm;

@@ -15,6 +15,11 @@ pub fn in_yaml(text: &str, error: &ScanError) -> Problem {
     let span = letter_at(text, error.marker().byte_offset().unwrap_or_default());
     let fix = match error.kind() {
         ErrorKind::RecursionLimitExceeded => return too_deep(&span),
+        _ if text[span.start..].starts_with("```") => "remove the Markdown fence around the workflow",
+        _ if let Some(at) = stray_no_break_space(text) => {
+            let message = "invalid YAML: this is a no-break space, as in text copied from a web page";
+            return Problem::error(&letter_at(text, at), message, "type an ordinary space");
+        }
         ErrorKind::TabNotAllowed
         | ErrorKind::TabInBlockIndentation
         | ErrorKind::TabInIndentation
@@ -56,6 +61,12 @@ pub fn in_json(text: &str, error: &serde_json::Error) -> Problem {
     let cause = message.split(" at line ").next().unwrap_or_default();
     let fix = "a .json file must be strict JSON; for comments and bare words, name it .lobster or .yaml";
     Problem::error(&span, format!("invalid JSON: {cause}"), fix)
+}
+
+/// The first that stands where YAML needs a space: after a key or a dash, or as indentation.
+fn stray_no_break_space(text: &str) -> Option<usize> {
+    let mut places = text.match_indices('\u{a0}').map(|(at, _)| at);
+    places.find(|at| text[..*at].trim_end_matches(' ').ends_with([':', '-', '\n']))
 }
 
 fn letter_at(text: &str, offset: usize) -> Span {
