@@ -5,6 +5,8 @@ mod backend;
 mod cli;
 mod commands;
 mod follow;
+#[cfg(test)]
+mod manual;
 mod packages;
 mod terminal;
 
