@@ -14,7 +14,7 @@ use taskflow_session::Session;
 use crate::jobs::{Slot, slot};
 use crate::messaging::Audience;
 use crate::perform::preflight;
-use crate::{Definition, Engine, Error, claims, definition, journal, memory};
+use crate::{Definition, Engine, Error, claims, definition, journal, memory, retry};
 
 /// The controller id of every flow that runs a workflow.
 pub const CONTROLLER: &str = "taskflow/workflow";
@@ -85,6 +85,7 @@ impl Launch {
 
     /// Records the flow, for `driver` to run or else the daemon, which must then be woken.
     pub fn record(mut self, tx: &Tx, driver: Option<&str>) -> Result<(), Error> {
+        self.facts.retry_of.iter().try_for_each(|failed| retry::require_unretried(tx, failed))?;
         memory::begin(tx, &mut self)?;
         slot::began(tx, &self.facts)?;
         let Facts { flow_id, name, owner_key, .. } = &self.facts;

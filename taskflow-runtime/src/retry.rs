@@ -23,15 +23,10 @@ pub(crate) async fn retry(
 ) -> Result<Onward, Error> {
     let id = flow_id.clone();
     let read = move |tx: &Tx| {
-        Ok::<_, Error>((flows::get(tx, &id)?, journal::read(tx, &id)?, journal::retried_as(tx, &id)?))
+        require_unretried(tx, &id)?;
+        Ok::<_, Error>((flows::get(tx, &id)?, journal::read(tx, &id)?))
     };
-    let (flow, history, retried_as) = engine.store.read(read).await?;
-    if let Some(successor) = retried_as {
-        let (flow, successor) = (short(&flow_id), short(&successor));
-        return Err(Error::refused(format_args!(
-            "flow {flow} was already retried, as flow {successor}; look at that one"
-        )));
-    }
+    let (flow, history) = engine.store.read(read).await?;
     let definition = engine.compile(&history.start.source)?;
     if flow.status == FlowStatus::Failed {
         let launch =
@@ -63,6 +58,14 @@ pub(crate) async fn retry(
         Ok((flow_id, ()))
     };
     Ok(engine.nudge(caller, release_holds).await?.0)
+}
+
+pub(crate) fn require_unretried(tx: &Tx, flow_id: &str) -> Result<(), Error> {
+    let Some(successor) = journal::retried_as(tx, flow_id)? else { return Ok(()) };
+    let (flow, successor) = (short(flow_id), short(&successor));
+    Err(Error::refused(format_args!(
+        "flow {flow} was already retried, as flow {successor}; look at that one"
+    )))
 }
 
 /// A new flow that does only what the failed one left undone.
