@@ -25,9 +25,12 @@ impl Datum {
         })
     }
 
-    /// Identifies the content, whether it is passed as a step's `.stdout` or as its `.json`.
+    /// Identifies the content, whether it is passed as a step's `.stdout` or as its `.json`. Blank text has none.
     pub fn digest(&self, scope: &Scope) -> Result<Option<String>, EvalError> {
         let (Items::String(text) | Items::Json(text)) = self.items(scope)? else { return Ok(None) };
+        if text.trim().is_empty() {
+            return Ok(None);
+        }
         let mut digest = DigestWriter::default();
         match JsonText::parse(&text) {
             Ok(json) if let Some(string) = json.as_string() => {

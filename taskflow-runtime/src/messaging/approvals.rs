@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use taskflow_connectors::channels::{Content, Message, Notice, Recipient, Recipients};
 use taskflow_core::{Failure, Masker, StoreError, Tx};
 use taskflow_delivery::{Letter, Purpose, Status, outbox};
-use taskflow_lobster::expr::Scope;
+use taskflow_lobster::expr::{Datum, Scope};
 use taskflow_lobster::machine::Question;
 
 use super::audience::folder_of;
@@ -136,13 +136,23 @@ fn letter(
     letter.about(&gate.flow_id).within(engine.config.delivery.for_notice())
 }
 
+/// A briefing is always shown as it is. For other content, an author's own `preview` takes its place.
 fn shown(engine: &Engine, gate: &Gate, masker: &Masker) -> Option<Content> {
     let scope = Scope::default().with_blobs(engine.home.blobs(&gate.flow_id));
     let unshowable = |failure: Failure| Some(Content::Text(format!("This cannot be shown: {failure}")));
     let read = |datum| content_of(datum, &scope, masker).unwrap_or_else(unshowable);
     let content = read(&gate.request.content).filter(|content| !is_request(content, gate));
     let Question::Approval { items, preview, .. } = &gate.request.question else { return content };
-    content.or_else(|| Content::from_text(&masker.mask(preview.as_ref()?))).or_else(|| read(items))
+    // By default the preview is only the start of the content.
+    let is_excerpt = |preview: &str| match &gate.request.content {
+        Datum::String(text) | Datum::Json(text) => scope.read(text).is_ok_and(|text| text.trim().starts_with(preview)),
+        Datum::Absent => false,
+    };
+    match (content, preview) {
+        (briefing @ Some(Content::Briefing(_)), _) => briefing,
+        (_, Some(preview)) if !is_excerpt(preview) => Content::from_text(&masker.mask(preview)),
+        (content, _) => content.or_else(|| read(items)),
+    }
 }
 
 /// Whether the step printed its own request, in which case the content is inside that.

@@ -179,3 +179,20 @@ fn a_request_that_has_not_gone_out_is_dropped_once_the_gate_is_decided() {
     sandbox.run(&format!("approve {}", text(&flow(sandbox)["approvals"][0]["approvalId"]))).ok();
     assert_eq!(flow(sandbox)["deliveries"][0]["status"], "dismissed");
 }
+
+#[test]
+fn a_gate_that_showed_nothing_holds_nothing_back() {
+    let (sandbox, _ops) = workflow(
+        "- {id: go, run: 'true', approval: Go on}\n- {id: send, stdin: $brief.json, deliver: stdout}",
+    );
+    sandbox.run("run --yes brief.lobster").ok().prints("Markets");
+}
+
+#[test]
+fn an_authors_preview_stands_for_anything_but_a_briefing() {
+    let (sandbox, _ops) =
+        workflow("- {id: go, stdin: $brief.stdout, approval: {preview: In short, notify: stdout}}");
+    sandbox.run("run brief.lobster").ok().prints("1. Rates <b>held</b>");
+    sandbox.write("brief.json", "At great length");
+    sandbox.run("run brief.lobster").ok().prints("────\n\nIn short");
+}
