@@ -11,7 +11,7 @@ use taskflow_lobster::machine::Question;
 use super::audience::folder_of;
 use super::content_of;
 use crate::gates::{self, Gate};
-use crate::{Engine, Error, Facts, journal};
+use crate::{Engine, Error, Facts, access, journal};
 
 /// What a gate asks about, as readers would get it. `None` if it has nothing to show.
 pub fn gate_message(tx: &Tx, engine: &Engine, gate: &Gate) -> Result<Option<Message>, Error> {
@@ -36,8 +36,10 @@ pub(crate) fn request_approval(tx: &Tx, engine: &Engine, facts: &Facts, gate: &G
         ("Approver", request.approvers.required_approver.clone()),
         ("Expires", expires),
     ];
+    let link = access::gate_link(engine, gate);
     let mut fields = identity(gate);
     fields.extend([
+        ("link".to_owned(), json!(link)),
         ("prompt".to_owned(), json!(prompt)),
         ("expiresAt".to_owned(), json!(request.expires_at)),
         ("digest".to_owned(), json!(gate.digest())),
@@ -46,7 +48,11 @@ pub(crate) fn request_approval(tx: &Tx, engine: &Engine, facts: &Facts, gate: &G
         kind: format!("{}_request", gate.kind()),
         title: format!("{} needs your {}", facts.name, gate.kind()),
         facts: terms.into_iter().filter_map(|(label, term)| Some((label.to_owned(), term?))).collect(),
-        actions: actions(gate),
+        actions: link
+            .map(|link| ("Read and decide".to_owned(), link))
+            .into_iter()
+            .chain(commands(gate))
+            .collect(),
         fields,
         attached: shown(engine, gate, &masker),
     };
@@ -97,8 +103,8 @@ fn approvers(facts: &Facts, gate: &Gate) -> Result<Vec<Recipient>, serde_json::E
     Ok(notify.unwrap_or_default().anchored(folder_of(&facts.file)))
 }
 
-/// The ways to decide.
-fn actions(gate: &Gate) -> Vec<(String, String)> {
+/// The ways to decide at a terminal.
+fn commands(gate: &Gate) -> Vec<(String, String)> {
     let id = &gate.approval_id;
     let by = if gate.request.approvers.is_constrained() { " --by NAME" } else { "" };
     let commands = match gate.request.question {
@@ -145,7 +151,9 @@ fn shown(engine: &Engine, gate: &Gate, masker: &Masker) -> Option<Content> {
     let Question::Approval { items, preview, .. } = &gate.request.question else { return content };
     // By default the preview is only the start of the content.
     let is_excerpt = |preview: &str| match &gate.request.content {
-        Datum::String(text) | Datum::Json(text) => scope.read(text).is_ok_and(|text| text.trim().starts_with(preview)),
+        Datum::String(text) | Datum::Json(text) => {
+            scope.read(text).is_ok_and(|text| text.trim().starts_with(preview))
+        }
         Datum::Absent => false,
     };
     match (content, preview) {

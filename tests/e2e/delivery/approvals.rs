@@ -196,3 +196,10 @@ fn an_authors_preview_stands_for_anything_but_a_briefing() {
     sandbox.write("brief.json", "At great length");
     sandbox.run("run brief.lobster").ok().prints("────\n\nIn short");
 }
+
+#[test]
+fn the_request_links_to_its_gate_when_the_dashboard_has_an_address() {
+    let (sandbox, _ops) = workflow("- {id: go, stdin: $brief.json, approval: {notify: stdout}}");
+    let sandbox = sandbox.config("[server]\npublic_url = 'https://briefs.example'");
+    sandbox.run("run brief.lobster").ok().prints("Read and decide: https://briefs.example/gate/");
+}
