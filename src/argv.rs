@@ -1,17 +1,31 @@
 //! Lobster's looser command line, put into the form that clap parses.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use taskflow_lobster::document;
+use taskflow_lobster::{document, pipeline};
+use taskflow_runtime::links;
+
+/// Under the name `lobster`, any other first word starts a pipeline, even `approve`.
+const LOBSTER_COMMANDS: [&str; 6] = ["run", "resume", "graph", "doctor", "version", "help"];
 
 /// Makes an implicit `run` explicit, and keeps a pipeline's own flags from being taken for taskflow's.
 pub fn normalise(grammar: &clap::Command, mut words: Vec<OsString>) -> Vec<OsString> {
-    match words.get(1).map(|word| word.to_string_lossy().into_owned()).as_deref() {
+    let texts: Vec<_> = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    let program = texts.first().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+    if links::STAGES.contains(&program) {
+        return as_stage(program, &texts[1..]);
+    }
+    let is_lobster = program == "lobster";
+    let is_command = |name| {
+        if is_lobster { LOBSTER_COMMANDS.contains(&name) } else { grammar.find_subcommand(name).is_some() }
+    };
+    match texts.get(1).map(String::as_str) {
         None => words.push("--help".into()),
+        Some("-v" | "--version") if is_lobster => words[1] = "version".into(),
         Some("-v") => words[1] = "--version".into(),
-        Some("help" | "-h" | "--help" | "-V" | "--version") => {}
-        Some(name) if grammar.find_subcommand(name).is_some() => {}
+        Some("-h" | "--help" | "-V" | "--version") => {}
+        Some(name) if is_command(name) => {}
         Some(_) => words.insert(1, "run".into()),
     }
     if let Some(run) =
@@ -23,6 +37,21 @@ pub fn normalise(grammar: &clap::Command, mut words: Vec<OsString>) -> Vec<OsStr
     words
 }
 
+/// The command line of the program `stage`, which is a link to this one.
+fn as_stage(stage: &str, arguments: &[String]) -> Vec<OsString> {
+    if arguments.iter().any(|word| word == "-h" || word == "--help") {
+        return [stage, "help", stage].map(OsString::from).into();
+    }
+    [stage, "run", "--", &pipeline::spell(stage, arguments)].map(OsString::from).into()
+}
+
+/// Whether the last stage of the pipeline so far has a flag of this name.
+fn last_stage_takes(words: &[OsString], flag: &str) -> bool {
+    let text = words.join(OsStr::new(" ")).to_string_lossy().into_owned();
+    let name = text.rsplit('|').next().and_then(|stage| stage.split_whitespace().next());
+    name.and_then(|name| pipeline::Command::named(name).ok()).is_some_and(|command| command.takes(flag))
+}
+
 /// `exec --json date --mode tool` becomes `--mode tool -- exec --json date`.
 fn set_pipeline_apart(run: &clap::Command, arguments: Vec<OsString>) -> Vec<OsString> {
     let (mut flags, mut pipeline) = (Vec::new(), Vec::new());
@@ -30,7 +59,7 @@ fn set_pipeline_apart(run: &clap::Command, arguments: Vec<OsString>) -> Vec<OsSt
     while let Some(word) = rest.next() {
         let text = word.to_string_lossy().into_owned();
         let name = text.strip_prefix("--").and_then(|flag| flag.split('=').next());
-        let is_for_stages = matches!(name, Some("json" | "dry-run")) && !pipeline.is_empty();
+        let is_for_stages = name.is_some_and(|name| last_stage_takes(&pipeline, name));
         match run.get_arguments().find(|flag| name.is_some() && flag.get_long() == name && !is_for_stages) {
             Some(flag) if flag.get_action().takes_values() && !text.contains('=') => {
                 flags.push(word);
@@ -40,6 +69,7 @@ fn set_pipeline_apart(run: &clap::Command, arguments: Vec<OsString>) -> Vec<OsSt
             None if pipeline.is_empty() && (text.starts_with('-') || names_a_file(&text)) => {
                 return arguments;
             }
+            None if text == "--help" => return vec![word],
             None => pipeline.push(word),
         }
     }

@@ -13,7 +13,7 @@ use crate::terminal::{self, Mode};
 
 /// Runs a team's recurring briefings, defined in YAML, unattended.
 #[derive(Parser)]
-#[command(name = "taskflow", version, max_term_width = 100)]
+#[command(name = "taskflow", version, max_term_width = 100, disable_help_subcommand = true)]
 #[command(after_help = "Example:\n  taskflow run workflows/repo-brief.lobster --yes")]
 pub enum Command {
     Init(commands::init::Args),
@@ -46,6 +46,10 @@ pub enum Command {
     Pack(commands::pack::Args),
     Publish(commands::publish::Args),
     Install(commands::install::Args),
+
+    Doctor(commands::doctor::Args),
+    Version(commands::version::Args),
+    Help(commands::help::Args),
 }
 
 impl Command {
@@ -77,6 +81,10 @@ impl Command {
             Self::Pack(args) => commands::pack::run(args),
             Self::Publish(args) => commands::publish::run(args).await,
             Self::Install(args) => commands::install::run(args).await,
+
+            Self::Doctor(args) => commands::doctor::run(args).await,
+            Self::Version(_) => commands::version::run(),
+            Self::Help(args) => commands::help::run(&args),
         }
     }
 
@@ -85,7 +93,7 @@ impl Command {
         match self {
             Self::Run(args) => args.audience.mode(),
             Self::Approve(args) | Self::Reject(args) => args.audience.mode(),
-            Self::Resume(_) => Mode::Tool,
+            Self::Resume(_) | Self::Doctor(_) => Mode::Tool,
             Self::Tasks(args) => args.mode(),
             Self::Flow(args) => args.mode(),
             _ => Mode::Human,

@@ -19,11 +19,19 @@ pub struct Follower<'a> {
     pub yes: bool,
     /// A bare pipeline has no steps to show, and prints even an empty result.
     pub pipeline: bool,
+    /// Ask gates on the terminal.
+    pub prompts: bool,
 }
 
 impl<'a> Follower<'a> {
     pub fn new(backend: &'a Arc<dyn Backend>, mode: Mode) -> Self {
-        Self { backend, mode, yes: false, pipeline: false }
+        Self {
+            backend,
+            mode,
+            yes: false,
+            pipeline: false,
+            prompts: mode == Mode::Human && prompt::is_possible(),
+        }
     }
 
     /// Returns when the flow ends, or needs an event or a person who is not here.
@@ -87,7 +95,7 @@ impl<'a> Follower<'a> {
             terminal::note("--yes cannot pass this gate, which says who must approve");
             return Ok(None);
         }
-        if self.mode == Mode::Tool || !prompt::is_possible() {
+        if !self.prompts {
             return Ok(None);
         }
         prompt::show(&**self.backend, gate).await?;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::{Map, Value};
 use taskflow_lobster::document::{self, Located};
+use taskflow_lobster::pipeline::Viewer;
 use taskflow_lobster::workflow::Workflow;
 use taskflow_lobster::{js, outline};
 use taskflow_runtime::envelope::{Envelope, Fault};
@@ -12,7 +13,7 @@ use taskflow_runtime::{Definition, Error, Launch};
 use taskflow_session::Session;
 
 use crate::follow::Follower;
-use crate::terminal::{self, Audience, Mode, problems};
+use crate::terminal::{self, Audience, Mode, problems, prompt};
 use crate::{argv, backend, packages};
 
 /// Run a workflow file or a pipeline
@@ -89,11 +90,22 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     } else if !engine.daemon_is_up() {
         terminal::note("no daemon is running; the flow starts once `taskflow serve` does");
     }
-    let pipeline = definition.is_pipeline();
+    let (pipeline, mode) = (definition.is_pipeline(), args.audience.mode());
+    let prompts = mode == Mode::Human && prompt::is_possible() && !definition.emits_requests();
     let mut launch = Launch { detached: args.detach, ..Launch::new(engine, definition, passed, cwd)? };
     launch.facts.session = args.session.unwrap_or(launch.facts.session);
+    launch.facts.viewer = match mode {
+        Mode::Human if !args.detach => {
+            if prompts {
+                Viewer::Terminal
+            } else {
+                Viewer::Reader
+            }
+        }
+        _ => Viewer::Program,
+    };
     let onward = backend.start(launch).await?;
-    Follower { yes: args.yes, pipeline, ..Follower::new(&backend, args.audience.mode()) }.follow(onward).await
+    Follower { yes: args.yes, pipeline, prompts, ..Follower::new(&backend, mode) }.follow(onward).await
 }
 
 fn print_plan(workflow: &Workflow, passed: Map<String, Value>, mode: Mode) -> Result<ExitCode> {

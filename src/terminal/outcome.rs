@@ -7,7 +7,7 @@ use taskflow_core::id::short;
 use taskflow_lobster::machine::{Conclusion, Decision};
 use taskflow_runtime::Home;
 use taskflow_runtime::backend::Halt;
-use taskflow_runtime::envelope::{Body, Envelope, Printed, Status};
+use taskflow_runtime::envelope::{self, Body, Envelope, Printed, Status};
 use taskflow_runtime::gates::Gate;
 
 use super::{Mode, complain, inert, note, print_json};
@@ -29,6 +29,10 @@ impl Outcome<'_> {
             return Ok(envelope.exit_code().into());
         }
         let next_step = next_step(short(flow_id), &halt, pipeline);
+        let request = match &halt {
+            Halt::Asking(gate) if pipeline => Some(envelope::request_as_item(home, gate)?),
+            _ => None,
+        };
         let envelope = Envelope::of_halt(home, flow_id, halt, Printed::default());
         match &envelope.body {
             Body::Fault { error } => complain(&error.message),
@@ -36,6 +40,7 @@ impl Outcome<'_> {
                 Status::Ok if printed.ends_in_delivery => {}
                 Status::Ok if standing.output.is_empty() && !(pipeline && printed.texts.is_empty()) => {}
                 Status::Ok => print_json(&standing.output)?,
+                _ if let Some(request) = request => print_json(&[request])?,
                 Status::NeedsApproval | Status::NeedsInput => print_json(standing)?,
                 Status::Cancelled | Status::Waiting => {}
             },

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
+use serde_json::{Value, json};
 use taskflow_lobster::js;
 use taskflow_lobster::machine::Question;
 use taskflow_runtime::gates::{Gate, Intent};
@@ -41,7 +42,7 @@ pub async fn ask(engine: &Engine, gate: &Gate) -> Option<Intent> {
         let line = tokio::task::spawn_blocking(|| io::stdin().lines().next());
         let line = tokio::time::timeout(limit, line).await.ok()?.ok()??.ok()?;
         match line.trim().to_lowercase().as_str() {
-            _ if wants_input => match js::parse(&line) {
+            _ if wants_input => match response(&gate.request.question, line.trim()) {
                 Ok(response) => return Some(Intent::Answer(response)),
                 Err(error) => note(format_args!("That is not JSON: {error}")),
             },
@@ -50,4 +51,12 @@ pub async fn ask(engine: &Engine, gate: &Gate) -> Option<Intent> {
             _ => note("Answer y or n, or press Ctrl-D to decide later."),
         }
     }
+}
+
+/// JSON, or plain words where the question takes them as a string or as its `decision`.
+fn response(question: &Question, line: &str) -> serde_json::Result<Value> {
+    js::parse(line).or_else(|error| {
+        let readings = [json!(line), json!({"decision": line})];
+        readings.into_iter().find(|reading| question.admit(reading).is_ok()).ok_or(error)
+    })
 }

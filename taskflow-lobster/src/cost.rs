@@ -62,13 +62,20 @@ impl Usage {
 }
 
 /// What a step's JSON output says that it spent: the usage of the value, or of each of its elements.
-pub fn reported(json: &str, env: &Env) -> Spend {
+///
+/// An answer from the cache is free, and so is a copy of one that `is_paid` for, by its cache key.
+pub fn reported(json: &str, env: &Env, is_paid: impl Fn(&str) -> bool) -> Spend {
+    let is_free = |item: JsonText| {
+        let key = item.get("cacheKey").and_then(JsonText::string);
+        key.is_some_and(|key| is_paid(&key) || item.get("replayed").is_some_and(|it| it.as_str() == "true"))
+    };
     let mut spend = Spend::default();
     if json.contains("\"usage\"")
         && let Ok(json) = JsonText::parse(json)
     {
         let _ = json.try_for_each(|item| {
-            spend += Usage::of(item).map(|usage| usage.price(env)).unwrap_or_default();
+            spend +=
+                Usage::of(item).filter(|_| !is_free(item)).map(|usage| usage.price(env)).unwrap_or_default();
             Ok::<_, ()>(())
         });
     }
@@ -95,14 +102,17 @@ mod tests {
     fn every_spelling_of_usage_is_priced() {
         let json = r#"[{"model":"gpt-4o","usage":{"prompt_tokens":1000000,"output_tokens":"100000"}},
             {"model":"local","usage":{"inputTokens":5}}, {"usage":7}, 3]"#;
-        assert_eq!(reported(json, &Env::default()), Spend { usd: 3.5, unpriced: Some("local".into()) });
+        assert_eq!(
+            reported(json, &Env::default(), |_| false),
+            Spend { usd: 3.5, unpriced: Some("local".into()) }
+        );
     }
 
     #[test]
     fn own_prices_win_unless_they_are_malformed() {
         let spent = |prices: &str| {
             let env = Env::from_iter([(PRICING_VARIABLE, prices)]);
-            reported(r#"{"model":"gpt-4o","usage":{"inputTokens":2000000}}"#, &env)
+            reported(r#"{"model":"gpt-4o","usage":{"inputTokens":2000000}}"#, &env, |_| false)
         };
         assert_eq!(spent(r#"{"gpt-4o":{"input":1,"output":1}}"#), Spend { usd: 2.0, unpriced: None });
         assert_eq!(spent(r#"{"gpt-4o":{"input":-1,"output":1}}"#), Spend { usd: 5.0, unpriced: None });

@@ -6,6 +6,7 @@ mod dialect;
 pub mod document;
 pub mod expr;
 pub mod js;
+mod json_schema;
 pub mod machine;
 pub mod outline;
 pub mod pipeline;

@@ -82,7 +82,7 @@ impl Definition {
     /// Depends on nothing but `source`, so that a stored flow compiles alike in any process.
     pub fn compile(source: &Source) -> Result<Self, Error> {
         if source.path.as_os_str().is_empty() {
-            let action = Action::Pipeline(PipelineTemplate::parse(&source.text)?);
+            let action = Action::Pipeline(PipelineTemplate::command_line(&source.text)?);
             let step = Arc::new(Step { id: PIPELINE_STEP.into(), action, ..Step::default() });
             let workflow = Arc::new(Workflow { steps: vec![step], ..Workflow::default() });
             return Ok(Self { source: source.clone(), workflow, warnings: Vec::new() });
@@ -98,6 +98,12 @@ impl Definition {
 
     pub fn is_pipeline(&self) -> bool {
         self.source.path.as_os_str().is_empty()
+    }
+
+    /// Whether it is a bare pipeline that wants its gates printed, and not asked on a terminal.
+    pub fn emits_requests(&self) -> bool {
+        let emits = |step: &Arc<Step>| matches!(&step.action, Action::Pipeline(it) if it.emits_requests());
+        self.is_pipeline() && self.workflow.steps.iter().any(emits)
     }
 
     /// Its `name`, else its file's.

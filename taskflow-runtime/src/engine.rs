@@ -60,7 +60,7 @@ impl Engine {
         home.create()?;
         Ok(Self(Arc::new(Parts {
             store: Store::open(&home.database(), SCHEMAS, Arc::clone(&clock))?,
-            supervisor: Supervisor::new(home.run()),
+            supervisor: Supervisor::new(home.run(), home.programs()),
             home,
             config,
             env,

@@ -9,13 +9,13 @@ use serde_json::Value;
 use taskflow_core::{FailureKind, Text};
 use taskflow_lobster::expr::{Datum, Items, Scope};
 use taskflow_lobster::js::JsonText;
-use taskflow_lobster::machine::{Approvers, Conclusion, Question};
+use taskflow_lobster::machine::{Approvers, Conclusion, GateRequest, Question};
 
 use crate::backend::{Halt, Happening, Observer};
 use crate::gates::{Gate, GateError};
 use crate::{Error, Home};
 
-const PROTOCOL_VERSION: u8 = 1;
+pub const PROTOCOL_VERSION: u8 = 1;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -194,20 +194,40 @@ impl Envelope {
 impl Standing {
     fn at_gate(gate: Gate, scope: Scope) -> Result<Self, Fault> {
         let Gate { token, approval_id, request, .. } = gate;
-        let ask = |question| Some(Request { question, resume_token: token, approval_id });
+        let question = Asked::of(request, scope)?;
+        let is_approval = matches!(question, Asked::ApprovalRequest { .. });
+        let request = Some(Request { question, resume_token: token, approval_id });
+        Ok(if is_approval {
+            Self { status: Status::NeedsApproval, requires_approval: request, ..Self::default() }
+        } else {
+            Self { status: Status::NeedsInput, requires_input: request, ..Self::default() }
+        })
+    }
+}
+
+impl Asked {
+    fn of(request: GateRequest, scope: Scope) -> Result<Self, Fault> {
         Ok(match request.question {
             Question::Approval { prompt, items, preview } => {
                 let items = ItemList { printed: Vec::new(), result: items, scope };
-                let asked = Asked::ApprovalRequest { prompt, items, preview, approvers: request.approvers };
-                Self { status: Status::NeedsApproval, requires_approval: ask(asked), ..Self::default() }
+                Self::ApprovalRequest { prompt, items, preview, approvers: request.approvers }
             }
             Question::Input { prompt, schema, defaults, subject } => {
                 let subject = subject.value(&scope).map_err(Fault::runtime)?;
-                let asked = Asked::InputRequest { prompt, response_schema: schema, defaults, subject };
-                Self { status: Status::NeedsInput, requires_input: ask(asked), ..Self::default() }
+                Self::InputRequest { prompt, response_schema: schema, defaults, subject }
             }
         })
     }
+}
+
+/// A bare pipeline's gate as Lobster shows it to a reader who cannot be asked: an item, with no token.
+pub fn request_as_item(home: &Home, gate: &Gate) -> Result<Value, Error> {
+    let scope = Scope::default().with_blobs(home.blobs(&gate.flow_id));
+    let items = gate.request.content.value(&scope).map_err(Error::refused)?;
+    let asked = Asked::of(gate.request.clone(), scope).map_err(Error::refused)?;
+    let mut item = serde_json::to_value(asked).map_err(Error::refused)?;
+    item["items"] = items.into();
+    Ok(item)
 }
 
 impl ItemList {

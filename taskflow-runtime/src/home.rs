@@ -50,6 +50,11 @@ impl Home {
         self.0.join("cache")
     }
 
+    /// Programs that steps find with no set-up.
+    pub fn programs(&self) -> PathBuf {
+        self.0.join("bin")
+    }
+
     /// Where live processes find each other.
     pub fn run(&self) -> PathBuf {
         self.0.join("run")

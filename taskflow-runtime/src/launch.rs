@@ -9,6 +9,7 @@ use taskflow_core::flows::{self, NewFlow};
 use taskflow_core::{Env, OneOrMany, SecretRef, Tx, id};
 use taskflow_lobster::document;
 use taskflow_lobster::machine::{self, Approvers, GateDefaults, Start};
+use taskflow_lobster::pipeline::Viewer;
 use taskflow_session::Session;
 
 use crate::jobs::{Slot, slot};
@@ -37,6 +38,8 @@ pub struct Facts {
     /// The failed flow whose finished steps this one reuses.
     pub retry_of: Option<String>,
     pub audience: Audience,
+    /// Who is there to read the result.
+    pub viewer: Viewer,
     pub session: Session,
     /// Set if a job started it.
     pub slot: Option<Slot>,

@@ -18,6 +18,7 @@ pub mod jobs;
 pub mod journal;
 pub mod launch;
 mod lifecycle;
+pub mod links;
 pub mod logs;
 pub mod managed;
 pub mod memory;

@@ -20,6 +20,7 @@
 )]
 
 mod chats;
+pub mod conformance;
 mod registry;
 mod reply;
 mod request;

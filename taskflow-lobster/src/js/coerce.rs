@@ -15,9 +15,19 @@ pub fn is_truthy(value: &Value) -> bool {
     }
 }
 
+/// `text.trim()`.
+pub fn trim(text: &str) -> &str {
+    text.trim_matches(|c: char| (c.is_whitespace() && c != '\u{85}') || c == '\u{feff}')
+}
+
+/// `Number(text)`.
+pub fn to_number(text: &str) -> f64 {
+    if trim(text).is_empty() { 0.0 } else { parse_number(text).unwrap_or(f64::NAN) }
+}
+
 /// `Number(text)`, unless the text is blank or the result is `NaN`.
 pub fn parse_number(text: &str) -> Option<f64> {
-    let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    let text = trim(text);
     let radix = match text.get(..2) {
         Some("0x" | "0X") => 16,
         Some("0o" | "0O") => 8,

@@ -1,13 +1,15 @@
 //! JSON as JavaScript sees it: every number is a double, and integer keys come first.
 
 mod coerce;
+mod scan;
 mod text;
 
 use serde::{Serialize, Serializer, ser};
 use serde_json::value::RawValue;
 use serde_json::{Number, Value};
 
-pub use self::coerce::{is_truthy, parse_number};
+pub use self::coerce::{is_truthy, parse_number, to_number, trim};
+pub(crate) use self::text::DEEPEST;
 pub use self::text::JsonText;
 
 /// A value that serialises as `JSON.stringify` would write it.
@@ -20,7 +22,9 @@ impl Serialize for Js<'_> {
             Value::Number(number) => serialize_number(to_f64(number), out),
             Value::Array(items) => out.collect_seq(items.iter().map(Js)),
             Value::Object(fields) => {
-                serialize_fields(fields.iter().map(|(key, value)| (key, Js(value))), out)
+                let mut fields: Vec<_> = fields.iter().map(|(key, value)| (key, Js(value))).collect();
+                fields.sort_by_key(|(key, _)| key_rank(key));
+                out.collect_map(fields)
             }
             plain => plain.serialize(out),
         }
@@ -51,6 +55,11 @@ pub fn to_f64(number: &Number) -> f64 {
     number.as_f64().unwrap_or(f64::NAN)
 }
 
+/// `text.length`.
+pub fn length(text: &str) -> usize {
+    text.chars().map(char::len_utf16).sum()
+}
+
 /// The first `units` UTF-16 units of `text`, short of splitting a character.
 pub fn prefix(text: &str, units: usize) -> &str {
     let mut used = 0;
@@ -74,16 +83,9 @@ fn serialize_number<S: Serializer>(number: f64, out: S) -> Result<S::Ok, S::Erro
     }
 }
 
-fn serialize_fields<'a, V: Serialize, S: Serializer>(
-    fields: impl Iterator<Item = (&'a String, V)> + Clone,
-    out: S,
-) -> Result<S::Ok, S::Error> {
-    if fields.clone().all(|(key, _)| index(key).is_none()) {
-        return out.collect_map(fields);
-    }
-    let mut ordered: Vec<_> = fields.collect();
-    ordered.sort_by_key(|(key, _)| index(key).unwrap_or(u32::MAX));
-    out.collect_map(ordered)
+/// Sorts the keys that are array indexes first, and leaves the rest as they are.
+fn key_rank(key: &str) -> u32 {
+    index(key).unwrap_or(u32::MAX)
 }
 
 /// The array index that `key` spells, in its one canonical spelling.
@@ -102,6 +104,14 @@ mod tests {
         let written = r#"{"2":{},"10":"é/","z":[1,0,1e+21,9007199254740992,null],"01":2}"#;
         assert_eq!(compact(&parse(source).unwrap()), written);
         assert_eq!(JsonText::parse(source).unwrap().compact().unwrap(), written);
+    }
+
+    #[test]
+    fn parts_are_found_past_brackets_and_quotes_in_strings() {
+        let json = JsonText::parse(r#"{"a\"]": ["}\\", {"b": "]"}], "k": 1, "\u006b" : [ 2 , "\ud83d!" ] }"#)
+            .unwrap();
+        assert_eq!(json.get("a\"]").unwrap().get("1").unwrap().as_str(), r#"{"b": "]"}"#);
+        assert_eq!(json.get("k").unwrap().get("1").unwrap().string().unwrap(), "\u{fffd}!");
     }
 
     #[test]

@@ -1,15 +1,19 @@
 //! JSON that stays text, so that a large output is never blown up into a tree.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use indexmap::IndexMap;
-use serde::de::{self, Deserializer, SeqAccess, Visitor};
-use serde::ser::{self, SerializeSeq};
-use serde::{Serialize, Serializer};
+use serde::de::{Deserializer, Visitor};
+use serde::{Serialize, Serializer, ser};
 use serde_json::value::RawValue;
 
+use super::scan::Parts;
+
 /// As deep as `serde_json` reads.
-const DEEPEST: usize = 128;
+pub(crate) const DEEPEST: usize = 128;
+/// Up to this many keys, comparing each pair is quicker than hashing them.
+const FEW_KEYS: usize = 16;
 
 /// Valid JSON text, which serialises as `JSON.stringify` would write its value.
 #[derive(Debug, Clone, Copy)]
@@ -21,7 +25,12 @@ pub struct JsonText<'a> {
 impl<'a> JsonText<'a> {
     pub fn parse(text: &'a str) -> serde_json::Result<Self> {
         let raw: &RawValue = serde_json::from_str(text.trim_start_matches('\u{feff}').trim())?;
-        Ok(Self { text: raw.get(), depth: 0 })
+        Ok(Self::known_valid(raw.get()))
+    }
+
+    /// For one value with no space around it, such as [`as_str`](Self::as_str) gave.
+    pub(crate) fn known_valid(text: &'a str) -> Self {
+        Self { text, depth: 0 }
     }
 
     pub fn as_str(self) -> &'a str {
@@ -37,7 +46,16 @@ impl<'a> JsonText<'a> {
     }
 
     pub fn as_string(self) -> Option<String> {
-        self.text.starts_with('"').then(|| serde_json::from_str(self.text).ok())?
+        self.string().map(Cow::into_owned)
+    }
+
+    /// A string's content. Half a surrogate pair, which a Rust string cannot hold, becomes U+FFFD.
+    pub fn string(self) -> Option<Cow<'a, str>> {
+        let content = self.text.strip_prefix('"')?.strip_suffix('"')?;
+        if !content.contains('\\') {
+            return Some(content.into());
+        }
+        serde_json::Deserializer::from_str(self.text).deserialize_bytes(Lossy).ok().map(Cow::Owned)
     }
 
     pub fn compact(self) -> serde_json::Result<String> {
@@ -46,39 +64,40 @@ impl<'a> JsonText<'a> {
 
     /// An object's field, or an array's element by its index.
     pub fn get(self, key: &str) -> Option<Self> {
-        if !self.is_array() {
-            return self.fields().ok()?.get(key).map(|raw| self.child(raw));
+        if self.is_array() {
+            return self.elements().nth(key.parse().ok()?);
         }
-        let mut left = key.parse::<usize>().ok()?;
-        // The walk ends early by failing with what it was looking for.
-        let walk = self.try_for_each(|element| {
-            left = left.checked_sub(1).ok_or(element)?;
-            Ok(())
-        });
-        walk.err()
+        self.fields_as_written().filter(|(name, _)| name == key).last().map(|(_, value)| value)
     }
 
     /// Visits an array's elements in order, or any other value once.
     pub fn try_for_each<E>(self, mut visit: impl FnMut(Self) -> Result<(), E>) -> Result<(), E> {
-        if !self.is_array() {
-            return visit(self);
+        if self.is_array() { self.elements().try_for_each(visit) } else { visit(self) }
+    }
+
+    /// An array's elements. Nothing else has any.
+    pub fn elements(self) -> impl Iterator<Item = Self> {
+        Parts::inside(self.text, '[').map(move |part| self.child(part))
+    }
+
+    /// An object's fields in JavaScript's order. A repeated key has its first place and its last value.
+    pub fn fields(self) -> Vec<(Cow<'a, str>, Self)> {
+        let mut fields: Vec<_> = self.fields_as_written().collect();
+        let repeats = |at: usize| fields[..at].iter().any(|(key, _)| *key == fields[at].0);
+        if fields.len() > FEW_KEYS || (1..fields.len()).any(repeats) {
+            fields = IndexMap::<_, _>::from_iter(fields).into_iter().collect();
         }
-        let mut outcome = Ok(());
-        let elements = Elements(|raw| {
-            outcome = visit(self.child(raw));
-            outcome.is_ok()
-        });
-        // The text is valid, so the only error is the one that stopping early causes.
-        let _ = serde_json::Deserializer::from_str(self.text).deserialize_seq(elements);
-        outcome
+        fields.sort_by_key(|(key, _)| super::key_rank(key));
+        fields
     }
 
-    fn fields(self) -> serde_json::Result<IndexMap<String, &'a RawValue>> {
-        serde_json::from_str(self.text)
+    pub(crate) fn fields_as_written(self) -> impl Iterator<Item = (Cow<'a, str>, Self)> {
+        let mut parts = Parts::inside(self.text, '{').map(move |part| self.child(part));
+        std::iter::from_fn(move || Some((parts.next()?.string()?, parts.next()?)))
     }
 
-    fn child(self, raw: &'a RawValue) -> Self {
-        Self { text: raw.get(), depth: self.depth + 1 }
+    fn child(self, text: &'a str) -> Self {
+        Self { text, depth: self.depth + 1 }
     }
 }
 
@@ -88,22 +107,15 @@ impl Serialize for JsonText<'_> {
             return Err(ser::Error::custom(format_args!("JSON is nested more than {DEEPEST} levels deep")));
         }
         match self.text.as_bytes() {
-            [b'[', ..] => {
-                let mut elements = out.serialize_seq(None)?;
-                self.try_for_each(|element| elements.serialize_element(&element))?;
-                elements.end()
-            }
-            [b'{', ..] => {
-                let fields = self.fields().map_err(ser::Error::custom)?;
-                super::serialize_fields(fields.iter().map(|(key, raw)| (key, self.child(raw))), out)
-            }
+            [b'[', ..] => out.collect_seq(self.elements()),
+            [b'{', ..] => out.collect_map(self.fields()),
             [b'"', inner @ .., _] if !inner.contains(&b'\\') => {
                 out.serialize_str(&self.text[1..=inner.len()])
             }
-            [b'"', ..] => match self.as_string() {
-                Some(string) => out.serialize_str(&string),
-                // Half a surrogate pair, which JavaScript keeps and a Rust string cannot.
-                None => {
+            [b'"', ..] => match serde_json::from_str::<String>(self.text) {
+                Ok(string) => out.serialize_str(&string),
+                // Half a surrogate pair, which JavaScript keeps.
+                Err(_) => {
                     RawValue::from_string(self.text.to_owned()).map_err(ser::Error::custom)?.serialize(out)
                 }
             },
@@ -114,22 +126,18 @@ impl Serialize for JsonText<'_> {
     }
 }
 
-/// Hands each element to a closure, until that returns false.
-struct Elements<F>(F);
+struct Lossy;
 
-impl<'a, F: FnMut(&'a RawValue) -> bool> Visitor<'a> for Elements<F> {
-    type Value = ();
+impl Visitor<'_> for Lossy {
+    type Value = String;
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("an array")
+        out.write_str("a string")
     }
 
-    fn visit_seq<A: SeqAccess<'a>>(mut self, mut elements: A) -> Result<(), A::Error> {
-        while let Some(element) = elements.next_element()? {
-            if !self.0(element) {
-                return Err(de::Error::custom("stopped"));
-            }
-        }
-        Ok(())
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
+        // Each half arrives as three invalid bytes, of which only the first is 0xED.
+        let mark = |invalid: &[u8]| if invalid == [0xED] { "\u{fffd}" } else { "" };
+        Ok(bytes.utf8_chunks().flat_map(|chunk| [chunk.valid(), mark(chunk.invalid())]).collect())
     }
 }

@@ -11,6 +11,7 @@ use super::run::{Flow, Run};
 use super::site::Site;
 use super::{Answer, Conclusion, Need};
 use crate::expr::{Datum, Scope, StepResult};
+use crate::json_schema::JsonSchema;
 use crate::workflow::{GateOptions, Input, Step};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -29,12 +30,7 @@ impl Question {
     /// Whether `response` answers this question. The error lists what is wrong with it.
     pub fn admit(&self, response: &Value) -> Result<(), String> {
         let Self::Input { schema, .. } = self else { return Ok(()) };
-        let options = jsonschema::draft7::options().should_validate_formats(false);
-        let validator = options.build(schema).map_err(|error| error.to_string())?;
-        let problems: Vec<_> = validator
-            .iter_errors(response)
-            .map(|error| format!("{} {error}", error.instance_path()).trim_start().to_owned())
-            .collect();
+        let problems = JsonSchema::new(schema)?.problems(response);
         if problems.is_empty() { Ok(()) } else { Err(problems.join("; ")) }
     }
 }

@@ -51,6 +51,11 @@ impl Work {
         self.site.frame.folder()
     }
 
+    /// The directory that the run was started in.
+    pub fn base(&self) -> &Path {
+        &self.site.frame.base
+    }
+
     /// The step's environment and working directory.
     pub fn surroundings(&self) -> Result<(Env, PathBuf), EvalError> {
         self.site.surroundings(&self.scope)
@@ -101,7 +106,9 @@ pub enum Outcome {
     NothingNew,
     /// Pause at a gate, then perform the work again with `memo`.
     Ask {
-        question: Question,
+        question: Box<Question>,
+        /// What waits at the gate.
+        content: Datum,
         memo: Value,
     },
     /// Park until `not_before`, then perform the work again with `memo`.
@@ -129,8 +136,11 @@ impl Run {
                     return Err(site.fail(failure));
                 }
                 Outcome::NothingNew => return Err(Conclusion::NothingNew),
-                Outcome::Ask { question, memo: next } => {
-                    response = self.decide(site, GateRequest::from(question)).await?.into_response();
+                Outcome::Ask { question, content, memo: next } => {
+                    response = self
+                        .decide(site, GateRequest { content, ..(*question).into() })
+                        .await?
+                        .into_response();
                     memo = Some(next);
                 }
                 Outcome::Again { not_before, memo: next } => {
@@ -184,10 +194,11 @@ impl Run {
         };
         let mut progress = self.ledger();
         progress.spent += report.spend;
-        if let (Some(value), Action::Added(added)) = (report.note, &step.action) {
+        if let Some(value) = report.note {
+            let action = if let Action::Added(added) = &step.action { added.key } else { "pipeline" };
             Arc::make_mut(&mut progress.notes).push(Note {
                 step: site.path.clone(),
-                action: added.key.into(),
+                action: action.into(),
                 value,
             });
         }

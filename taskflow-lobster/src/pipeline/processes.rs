@@ -1,5 +1,6 @@
 //! The processes that a pipeline would start.
 
+use super::commands::shell_line;
 use super::stage::Stage;
 use super::syntax;
 use crate::expr::Piece;
@@ -13,10 +14,8 @@ pub fn processes(text: &str) -> Vec<ShellCommand> {
 }
 
 fn line(stage: &Stage) -> Option<String> {
-    let shell =
-        stage.flags.iter().rev().find(|(name, _)| *name == "shell").and_then(|(_, line)| line.as_ref());
-    match (stage.command.name, shell, stage.words.as_slice()) {
-        ("exec", Some(line), _) | ("exec", None, [line]) => Some(line.text().into_owned()),
+    match (stage.command.name, shell_line(stage), stage.words.as_slice()) {
+        ("exec", Some(line), _) => Some(line.text().into_owned()),
         ("exec", None, words) => {
             Some(words.iter().map(|word| ["'", &word.text().replace('\'', r"'\''"), "' "].concat()).collect())
         }

@@ -1,8 +1,12 @@
 //! One stage of a pipeline: a command, with its flags and words sorted out.
 
+use taskflow_core::Failure;
+
 use super::PipelineError;
 use super::catalog::{Command, FlagKind};
+use super::item::Item;
 use super::word::Word;
+use crate::js;
 
 #[derive(Debug, Clone)]
 pub(super) struct Stage {
@@ -31,6 +35,78 @@ impl Stage {
             }
         }
         Ok(stage)
+    }
+
+    fn last(&self, flag: &str) -> Option<&(&'static str, Option<Word>)> {
+        self.flags.iter().rfind(|(name, _)| *name == flag)
+    }
+
+    pub fn has(&self, flag: &str) -> bool {
+        self.last(flag).is_some()
+    }
+
+    /// As in Lobster, any value but an empty one turns a switch on, even `false`.
+    pub fn is_on(&self, flag: &str) -> bool {
+        self.has(flag) && self.word(flag).is_none_or(|word| !word.text().is_empty())
+    }
+
+    pub fn word(&self, flag: &str) -> Option<&Word> {
+        self.last(flag)?.1.as_ref()
+    }
+
+    /// The flag's value, unless it is empty.
+    pub fn text(&self, flag: &str) -> Option<String> {
+        self.word(flag).map(|word| word.text().into_owned()).filter(|text| !text.is_empty())
+    }
+
+    /// The flag's value without the space around it, unless it is blank.
+    pub fn name(&self, flag: &str) -> Option<String> {
+        Some(js::trim(&self.text(flag)?).to_owned()).filter(|name| !name.is_empty())
+    }
+
+    /// `NaN` if the flag's value is not a number.
+    pub fn number(&self, flag: &str) -> Option<f64> {
+        self.word(flag).map(|word| js::to_number(&word.text()))
+    }
+
+    /// A number of things. A fraction counts as one more.
+    pub fn count(&self, flag: &str, default: usize) -> Result<usize, Failure> {
+        match self.number(flag) {
+            None => Ok(default),
+            #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "saturates")]
+            Some(count) if count >= 0.0 && count.is_finite() => Ok(count.ceil() as usize),
+            Some(_) => Err(Failure::permanent(format_args!("--{flag} must be a number, 0 or more"))),
+        }
+    }
+
+    pub fn json(&self, flag: &str) -> Result<Option<Item>, Failure> {
+        let word = self.word(flag).filter(|word| !word.text().is_empty());
+        let parsed = word.map(|word| Item::parse(word.json())).transpose();
+        parsed.map_err(|error| Failure::permanent(format_args!("--{flag} is not JSON: {error}")))
+    }
+
+    pub fn object(&self, flag: &str) -> Result<Option<Item>, Failure> {
+        match self.json(flag)? {
+            Some(other) if !other.is_object() => {
+                Err(Failure::permanent(format_args!("--{flag} must be a JSON object")))
+            }
+            object => Ok(object),
+        }
+    }
+
+    /// The first word, unless it is empty.
+    pub fn subject(&self) -> Option<String> {
+        self.words.first().map(|word| word.text().into_owned()).filter(|text| !text.is_empty())
+    }
+
+    /// All the words as one, unless they are empty.
+    pub fn sentence(&self) -> Option<Word> {
+        Some(Word::join(&self.words)).filter(|word| !word.text().is_empty())
+    }
+
+    /// The failure for a stage that lacks `what`.
+    pub fn needs(&self, what: &str) -> Failure {
+        Failure::permanent(format_args!("it needs {what}, as in `{}`", self.command.example))
     }
 }
 

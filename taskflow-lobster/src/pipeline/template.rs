@@ -1,5 +1,7 @@
 //! A pipeline as written, checked before anything runs.
 
+use taskflow_core::Failure;
+
 use super::catalog::Effect;
 use super::stage::Stage;
 use super::{PipelineError, syntax};
@@ -10,6 +12,8 @@ use crate::expr::{Origin, Piece, Scope, Template};
 pub struct PipelineTemplate {
     text: Template,
     repeatable: bool,
+    /// Whether it is the whole run, and not a step of a workflow.
+    pub(super) alone: bool,
 }
 
 impl PipelineTemplate {
@@ -19,7 +23,24 @@ impl PipelineTemplate {
         let stages = known_stages(with_placeholders(&text))?;
         let only_reads = |stage: &Stage| !matches!(stage.command.effect, Effect::Changes(_));
         let repeatable = stages.iter().all(|stage| stage.as_ref().is_some_and(only_reads));
-        Ok(Self { text, repeatable })
+        Ok(Self { text, repeatable, alone: false })
+    }
+
+    /// Reads a pipeline that is the whole run. It may pause for approval, and always gives a list.
+    pub fn command_line(source: &str) -> Result<Self, PipelineError> {
+        Ok(Self { alone: true, ..Self::parse(source)? })
+    }
+
+    /// Whether a gate of it says `--emit`, and so is never asked on a terminal.
+    pub fn emits_requests(&self) -> bool {
+        let stages = known_stages(with_placeholders(&self.text)).unwrap_or_default();
+        let is_gate = |stage: &&Stage| matches!(stage.command.name, "approve" | "ask");
+        stages.iter().flatten().filter(is_gate).any(|stage| stage.is_on("emit"))
+    }
+
+    pub(super) fn stages(&self, scope: &Scope) -> Result<Vec<Stage>, Failure> {
+        let stages = syntax::split(self.text.pieces(scope)?)?;
+        Ok(stages.into_iter().map(Stage::new).collect::<Result<_, _>>()?)
     }
 
     pub fn source(&self) -> &str {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::expr::Piece;
+use crate::shell::JsonPlace;
 
 /// Stands for each byte of a value in [`Word::code`]. It has no meaning in any of the little languages.
 const MASK: &str = "\0";
@@ -37,6 +38,32 @@ impl Word {
             Piece::Data { text, .. } => MASK.repeat(text.len()).into(),
         });
         blanked.collect()
+    }
+
+    pub fn pieces(&self) -> &[Piece] {
+        &self.0
+    }
+
+    /// The words with a space between each two.
+    pub fn join(words: &[Self]) -> Self {
+        Self(words.iter().map(Self::pieces).collect::<Vec<_>>().join(&Piece::Code(" ".into())))
+    }
+
+    /// The word as JSON text, whose structure no value can change.
+    pub fn json(&self) -> String {
+        let mut place = JsonPlace::default();
+        let encoded = self.0.iter().map(|piece| match piece {
+            Piece::Code(code) => {
+                place = code.chars().fold(place, JsonPlace::after);
+                Cow::from(code)
+            }
+            Piece::Data { text, .. } => {
+                let text = place.encode(text);
+                place = place.after_value();
+                text.into()
+            }
+        });
+        encoded.collect()
     }
 
     /// The first run-time value in the word, as the author referred to it.

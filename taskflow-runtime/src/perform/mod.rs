@@ -5,6 +5,7 @@ mod deliver;
 mod job;
 mod llm;
 mod models;
+pub(crate) mod pipeline;
 pub mod preflight;
 mod provenance;
 mod shell;
@@ -53,7 +54,7 @@ async fn act(job: &Job) -> Result<Outcome, Failure> {
     match &job.work.step.action {
         Action::Shell(command) => shell::perform(job, command).await,
         Action::Pipeline(_) if job.recovering.is_some() => Ok(Outcome::Interrupted),
-        Action::Pipeline(_) => Err(Failure::fatal("pipelines cannot run yet")),
+        Action::Pipeline(pipeline) => Box::pin(pipeline::perform(job, pipeline)).await,
         Action::Added(added) => {
             let outcome = job.stop.run_until_cancelled(Box::pin(act_added(job, added.key))).await;
             outcome.unwrap_or_else(|| Err(Failure::permanent("it was stopped")))

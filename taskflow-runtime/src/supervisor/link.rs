@@ -28,10 +28,10 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub(super) fn open(folder: &Path) -> io::Result<Self> {
+    pub(super) fn open(folder: &Path, programs: &Path) -> io::Result<Self> {
         let (ledger, ledger_lock) = Ledger::create(folder)?;
         let (ours, theirs) = UnixStream::pair()?;
-        server::launch(theirs, &ledger, ledger_lock)?;
+        server::launch(theirs, &ledger, ledger_lock, programs)?;
         let (requests, outgoing) = mpsc::unbounded_channel();
         Ok(Self {
             segment: Mutex::new(Arc::new(ledger.new_segment()?)),

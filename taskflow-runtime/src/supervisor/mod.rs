@@ -37,6 +37,7 @@ use self::ledger::{Ledger, Record, Segment};
 use self::link::Link;
 pub use self::process::{Ending, Finished, Process};
 use self::server::Order;
+pub(crate) use self::server::entry_point;
 pub use self::server::main;
 pub use self::system::boot_id;
 pub(crate) use self::system::kill_group;
@@ -48,15 +49,17 @@ pub struct Supervisor(Arc<Shared>);
 
 struct Shared {
     folder: PathBuf,
+    programs: PathBuf,
     link: Mutex<Option<Arc<Link>>>,
     /// Where each ticket that is not yet settled is written down.
     unsettled: Mutex<HashMap<String, Arc<Segment>>>,
 }
 
 impl Supervisor {
-    /// `folder` holds the ledgers. Nothing is created or started until it is needed.
-    pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self(Arc::new(Shared { folder: folder.into(), link: Mutex::default(), unsettled: Mutex::default() }))
+    /// `folder` holds the ledgers, and `programs` this program's [other names](crate::links). Nothing is
+    /// created or started until it is needed.
+    pub fn new(folder: PathBuf, programs: PathBuf) -> Self {
+        Self(Arc::new(Shared { folder, programs, link: Mutex::default(), unsettled: Mutex::default() }))
     }
 
     /// Starts the supervisor ahead of the first step, so that it loads while the caller does other
@@ -153,7 +156,7 @@ impl Supervisor {
         let mut link = lock(&self.0.link);
         match &*link {
             Some(open) if !open.is_broken() => Ok(Arc::clone(open)),
-            _ => Ok(Arc::clone(link.insert(Arc::new(Link::open(&self.0.folder)?)))),
+            _ => Ok(Arc::clone(link.insert(Arc::new(Link::open(&self.0.folder, &self.0.programs)?)))),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -22,6 +22,8 @@ use tokio_util::sync::CancellationToken;
 use super::child::Child;
 use super::ledger::{Ledger, Record, Segment};
 use super::{Ending, Finished, Process, link, recovery, system};
+use crate::links;
+use crate::perform::pipeline::jq;
 
 /// The first argument that makes this program a supervisor.
 const ROLE: &str = "__supervise";
@@ -53,11 +55,15 @@ pub(super) struct Reply {
     pub finished: Finished,
 }
 
-/// Call this first in `main`, and exit with the code if there is one: this process was a supervisor.
+/// Call this first in `main`, and exit with the code if there is one: this process was a supervisor,
+/// or ran a `jq` stage.
 ///
 /// In a program that never calls it, the supervisor is a thread and dies with the program.
 pub fn main() -> Option<ExitCode> {
     HAS_ENTRY_POINT.store(true, Ordering::Relaxed);
+    if let Some(code) = jq::main() {
+        return Some(code);
+    }
     let mut args = env::args_os().skip(1);
     let folder = args.next().filter(|role| role == ROLE).and_then(|_| args.next())?;
     let supervise = || {
@@ -71,11 +77,20 @@ pub fn main() -> Option<ExitCode> {
     Some(if supervise().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
+/// This program, if it calls [`main`].
+pub(crate) fn entry_point() -> Option<PathBuf> {
+    system::this_program().ok().filter(|_| HAS_ENTRY_POINT.load(Ordering::Relaxed))
+}
+
 /// The lock is taken before the supervisor starts and handed over, so that it never seems dead too soon.
-pub(super) fn launch(socket: UnixStream, ledger: &Ledger, lock: File) -> io::Result<()> {
+pub(super) fn launch(socket: UnixStream, ledger: &Ledger, lock: File, programs: &Path) -> io::Result<()> {
     let thread = thread::Builder::new().name("supervisor".into());
-    if HAS_ENTRY_POINT.load(Ordering::Relaxed) {
-        let mut supervisor = Command::new(system::this_program()?)
+    if let Some(program) = entry_point() {
+        // Steps inherit this. A `PATH` set for each of them would cost `posix_spawn`.
+        let path = links::offer(programs)
+            .inspect_err(|error| tracing::warn!("steps will not find openclaw.invoke: {error}"));
+        let mut supervisor = Command::new(program)
+            .envs(path.map(|path| ("PATH", path)))
             .arg0("taskflow")
             .arg(ROLE)
             .arg(ledger.folder())

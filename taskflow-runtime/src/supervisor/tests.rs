@@ -17,7 +17,11 @@ struct Fixture {
 impl Fixture {
     fn new() -> Self {
         let home = tempfile::tempdir().unwrap();
-        Self { supervisor: Supervisor::new(home.path().join("run")), home, stop: CancellationToken::new() }
+        Self {
+            supervisor: Supervisor::new(home.path().join("run"), home.path().join("bin")),
+            home,
+            stop: CancellationToken::new(),
+        }
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -35,7 +39,7 @@ impl Fixture {
 
     /// Starts a script as ticket `t`, and drops its driver once it has created the file `ready`.
     async fn orphan(&self, script: &str) {
-        let driver = Supervisor::new(self.path("run"));
+        let driver = Supervisor::new(self.path("run"), self.path("bin"));
         tokio::select! {
             finished = driver.run("t", self.shell(script), &self.stop) => panic!("{finished:?}"),
             () = until(|| self.path("ready").exists()) => {}

@@ -4,8 +4,10 @@ mod table;
 
 use std::fmt;
 
+use serde_json::{Map, Value, json};
+
 use super::PipelineError;
-use crate::spelling::closest;
+use crate::spelling::{closest, same};
 
 #[derive(Debug)]
 pub struct Command {
@@ -14,7 +16,7 @@ pub struct Command {
     /// The words that it takes beside its flags. `…` marks several.
     words: &'static str,
     flags: &'static [Flag],
-    example: &'static str,
+    pub(super) example: &'static str,
     pub(super) effect: Effect,
 }
 
@@ -60,15 +62,41 @@ impl Command {
         })
     }
 
+    pub fn takes(&self, flag: &str) -> bool {
+        self.flag(flag).is_ok()
+    }
+
     /// The flag that `written` means, in any letter case and with any separators.
     pub(super) fn flag(&self, written: &str) -> Result<&'static Flag, PipelineError> {
-        let wanted = fold(written);
         let is_wanted =
-            |flag: &&Flag| fold(flag.name) == wanted || flag.alias.is_some_and(|alias| fold(alias) == wanted);
+            |flag: &&Flag| same(flag.name, written) || flag.alias.is_some_and(|alias| same(alias, written));
         self.flags.iter().find(is_wanted).ok_or_else(|| PipelineError::UnknownFlag {
             command: self.name,
             flag: written.into(),
             hint: self.flag_hint(written.trim_start_matches('-')),
+        })
+    }
+
+    /// Its entry in `commands.list`.
+    pub(super) fn listing(&self) -> Value {
+        let schema = |flag: &Flag| {
+            let kind = match flag.kind {
+                FlagKind::Value("N") => "number",
+                FlagKind::Value(_) => "string",
+                FlagKind::Switch | FlagKind::Alone => "boolean",
+            };
+            (flag.name.to_owned(), json!({"type": kind, "description": flag.help}))
+        };
+        let effects = match self.effect {
+            Effect::None => vec![],
+            Effect::Reads(name) | Effect::Changes(name) => vec![name],
+        };
+        json!({
+            "name": self.name,
+            "description": self.summary,
+            "argsSchema": {"type": "object", "properties": self.flags.iter().map(schema).collect::<Map<_, _>>()},
+            "examples": [self.example],
+            "sideEffects": effects,
         })
     }
 
@@ -83,10 +111,6 @@ impl Command {
             None => format!("it takes --{}", names.collect::<Vec<_>>().join(", --")),
         }
     }
-}
-
-fn fold(name: &str) -> String {
-    name.replace(['-', '_'], "").to_lowercase()
 }
 
 /// The command's page of help.

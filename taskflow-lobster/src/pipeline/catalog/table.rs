@@ -293,7 +293,7 @@ const INVOKE_FLAGS: &[Flag] = &[
 
 const LLM_FLAGS: &[Flag] = &[
     value("prompt", "TEXT", "What to ask"),
-    value("provider", "openclaw|pi|http", "Who to ask (the first whose URL is set)"),
+    value("provider", "openclaw|pi|http|taskflow", "Who to ask (the first whose URL is set)"),
     MODEL,
     TOKEN,
     TEMPERATURE,

@@ -1,0 +1,63 @@
+//! Finds the parts of JSON text that is already known to be valid, without reading or copying them.
+
+/// The values directly inside an array, or the keys and values directly inside an object, in turn.
+#[derive(Debug, Clone)]
+pub(super) struct Parts<'a>(&'a str);
+
+impl<'a> Parts<'a> {
+    /// None, unless `text` starts with the bracket `open`.
+    pub fn inside(text: &'a str, open: char) -> Self {
+        Self(text.strip_prefix(open).unwrap_or_default())
+    }
+}
+
+impl<'a> Iterator for Parts<'a> {
+    type Item = &'a str;
+
+    fn next(&mut self) -> Option<&'a str> {
+        let start = self.0.bytes().position(|byte| !is_separator(byte))?;
+        let rest = self.0.get(start..)?;
+        let length = match rest.as_bytes() {
+            [b']' | b'}', ..] => return None,
+            bytes @ [b'"', ..] => string_end(bytes, 0),
+            bytes @ [b'[' | b'{', ..] => container_end(bytes),
+            bytes => bytes.iter().position(|&byte| is_separator(byte) || matches!(byte, b']' | b'}'))?,
+        };
+        let (part, rest) = rest.split_at_checked(length)?;
+        self.0 = rest;
+        Some(part)
+    }
+}
+
+fn is_separator(byte: u8) -> bool {
+    byte <= b' ' || matches!(byte, b',' | b':')
+}
+
+/// The place after the string whose opening quote is at `start`.
+fn string_end(bytes: &[u8], start: usize) -> usize {
+    let mut at = start + 1;
+    while let Some(&byte) = bytes.get(at) {
+        match byte {
+            b'"' => break,
+            b'\\' => at += 2,
+            _ => at += 1,
+        }
+    }
+    at + 1
+}
+
+fn container_end(bytes: &[u8]) -> usize {
+    let (mut at, mut depth) = (1, 1_usize);
+    while depth > 0
+        && let Some(&byte) = bytes.get(at)
+    {
+        match byte {
+            b'"' => at = string_end(bytes, at) - 1,
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth -= 1,
+            _ => {}
+        }
+        at += 1;
+    }
+    at
+}
