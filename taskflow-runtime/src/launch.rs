@@ -20,6 +20,9 @@ use crate::{Definition, Engine, Error, claims, definition, journal, memory, retr
 /// The controller id of every flow that runs a workflow.
 pub const CONTROLLER: &str = "taskflow/workflow";
 
+/// Where a flow's secrets are read from, for a flow that one of its steps starts to hide them too.
+pub(crate) const SECRETS_VARIABLE: &str = "TASKFLOW_SECRETS";
+
 /// What every part of the engine may know about a flow. It is fixed when the flow starts.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -80,7 +83,7 @@ impl Launch {
             owner_key: format!("workflow:{}", definition.name()),
             starter: start.gates.starter.clone(),
             session: definition.setting("session", &start.args)?.unwrap_or_default(),
-            secrets: secrets(&definition, &start)?,
+            secrets: secrets(&definition, &start, &engine.env)?,
             ..Facts::default()
         };
         Ok(Self { definition, facts, start, detached: false })
@@ -103,14 +106,15 @@ impl Launch {
     }
 }
 
-fn secrets(definition: &Definition, start: &Start) -> Result<Vec<SecretRef>, Error> {
+fn secrets(definition: &Definition, start: &Start, env: &Env) -> Result<Vec<SecretRef>, Error> {
     let sources = start.children.iter().map(|(path, text)| (path.clone(), Arc::clone(text)));
     let children: Vec<_> = sources
         .filter_map(|(path, text)| {
             Definition::compile(&taskflow_lobster::workflow::Source { path, text }).ok()
         })
         .collect();
-    let mut secrets = Vec::new();
+    let inherited = env.get(SECRETS_VARIABLE).and_then(|json| serde_json::from_str(&json).ok());
+    let mut secrets: Vec<SecretRef> = inherited.unwrap_or_default();
     for definition in std::iter::once(definition).chain(&children) {
         let names: OneOrMany<String> = definition.setting("secrets", &start.args)?.unwrap_or_default();
         secrets.extend(names.0.into_iter().map(SecretRef::Env));

@@ -18,6 +18,8 @@ use taskflow_lobster::workflow::Action;
 use super::Assignment;
 use crate::backend::Happening;
 use crate::messaging::DEGRADED;
+use crate::launch::SECRETS_VARIABLE;
+use crate::supervisor::{Process, byte_limit};
 
 pub struct Job {
     assignment: Assignment,
@@ -56,7 +58,11 @@ impl Job {
         let (own, cwd) = work.surroundings()?;
         let mut env = assignment.engine.env.clone();
         env.set("TASKFLOW_FLOW_ID", &assignment.facts.flow_id);
+        if !assignment.facts.secrets.is_empty() {
+            env.set(SECRETS_VARIABLE, serde_json::to_string(&assignment.facts.secrets).unwrap_or_default());
+        }
         env.extend(own.overrides().clone());
+        byte_limit(&env, Process::LIMIT_VARIABLE)?;
         for (name, value) in own.overrides() {
             if assignment.facts.secrets.contains(&SecretRef::Env(name.clone())) {
                 assignment.masker.add(value);

@@ -35,6 +35,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::ledger::{Ledger, Record, Segment};
 use self::link::Link;
+pub(crate) use self::process::byte_limit;
 pub use self::process::{Ending, Finished, Process};
 use self::server::Order;
 pub(crate) use self::server::entry_point;

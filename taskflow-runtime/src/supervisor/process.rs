@@ -1,10 +1,11 @@
 //! What to run, and how it ended.
 
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use taskflow_core::{Blobs, Env, Masker, Text};
+use taskflow_core::{Blobs, Env, Failure, Masker, Text};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Process {
@@ -28,12 +29,13 @@ pub struct Process {
 }
 
 impl Process {
-    /// The limit on each stream, unless `LOBSTER_MAX_OUTPUT_BYTES` sets another.
+    pub const LIMIT_VARIABLE: &str = "LOBSTER_MAX_OUTPUT_BYTES";
+    /// The limit on each stream, unless that variable sets another.
     pub const MAX_OUTPUT_BYTES: u64 = 256 * 1024 * 1024;
 
     /// A process with no input, time limit or log.
     pub fn new(argv: Vec<String>, env: Env, cwd: impl Into<PathBuf>, blobs: Blobs) -> Self {
-        let limit = env.get("LOBSTER_MAX_OUTPUT_BYTES").and_then(|limit| limit.trim().parse().ok());
+        let limit = byte_limit(&env, Self::LIMIT_VARIABLE).unwrap_or_default();
         Self {
             argv,
             direct: None,
@@ -42,11 +44,18 @@ impl Process {
             stdin: Text::default(),
             blobs,
             timeout: None,
-            max_output_bytes: limit.filter(|&limit| limit > 0).unwrap_or(Self::MAX_OUTPUT_BYTES),
+            max_output_bytes: limit.unwrap_or(Self::MAX_OUTPUT_BYTES),
             masker: Masker::default(),
             log: None,
         }
     }
+}
+
+/// The limit that `variable` sets, if it is not blank.
+pub(crate) fn byte_limit(env: &Env, variable: &str) -> Result<Option<u64>, Failure> {
+    let Some(limit) = env.get(variable).filter(|limit| !limit.trim().is_empty()) else { return Ok(None) };
+    let limit = limit.trim().parse().map(NonZeroU64::get);
+    limit.map(Some).map_err(|_| Failure::permanent(format_args!("{variable} must be a number of bytes, 1 or more")))
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

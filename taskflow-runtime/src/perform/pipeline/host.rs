@@ -16,7 +16,7 @@ use taskflow_lobster::shell::Invocation;
 
 use super::{files, jq, message};
 use crate::perform::Job;
-use crate::supervisor::{Ending, Finished, Process};
+use crate::supervisor::{Ending, Finished, Process, byte_limit};
 
 /// A tool or a model can think for minutes. A step's `timeout_ms` sets a shorter limit.
 const REPLY_TIMEOUT: Duration = Duration::from_mins(10);
@@ -85,14 +85,14 @@ impl<'a> JobHost<'a> {
     }
 
     async fn exchange(&self, to: &Endpoint, json: String) -> Result<String, Failure> {
+        let limit = byte_limit(&self.job.env, REPLY_LIMIT_VARIABLE)?;
         let mut request =
             http::post(&to.url)?.timeout(REPLY_TIMEOUT).header(header::CONTENT_TYPE, "application/json");
         if let Some(token) = &to.token {
             request = request.bearer_auth(token);
         }
         let response = http::send(request.body(json)).await?;
-        let limit = self.job.env.get(REPLY_LIMIT_VARIABLE).and_then(|limit| limit.trim().parse().ok());
-        if let Some(limit) = limit.filter(|&limit: &usize| limit > 0 && response.body.len() > limit) {
+        if let Some(limit) = limit.filter(|&limit| response.body.len() as u64 > limit) {
             return Err(Failure::permanent(format_args!(
                 "{} sent more than the {limit} bytes that {REPLY_LIMIT_VARIABLE} allows",
                 response.host
