@@ -17,8 +17,8 @@ use taskflow_lobster::workflow::Action;
 
 use super::Assignment;
 use crate::backend::Happening;
-use crate::messaging::DEGRADED;
 use crate::launch::SECRETS_VARIABLE;
+use crate::messaging::DEGRADED;
 use crate::supervisor::{Process, byte_limit};
 
 pub struct Job {

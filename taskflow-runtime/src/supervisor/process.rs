@@ -55,7 +55,9 @@ impl Process {
 pub(crate) fn byte_limit(env: &Env, variable: &str) -> Result<Option<u64>, Failure> {
     let Some(limit) = env.get(variable).filter(|limit| !limit.trim().is_empty()) else { return Ok(None) };
     let limit = limit.trim().parse().map(NonZeroU64::get);
-    limit.map(Some).map_err(|_| Failure::permanent(format_args!("{variable} must be a number of bytes, 1 or more")))
+    limit
+        .map(Some)
+        .map_err(|_| Failure::permanent(format_args!("{variable} must be a number of bytes, 1 or more")))
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -19,12 +19,15 @@ pub(super) fn mask(value: &mut Value, key: &str, masked: &[Value], places: &[(St
 
 /// A value that differs on each run is hidden only if it has the right shape.
 fn is_volatile(key: &str, text: &str) -> bool {
-    let is_hex = |digits| text.len() == digits && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+    let is_hex =
+        |digits| text.len() == digits && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
     match key {
         "resumeToken" => !text.is_empty() && !text.contains(char::is_whitespace),
         "approvalId" => is_hex(8),
         "cacheKey" => is_hex(64),
-        "createdAt" => text.replace(|letter: char| letter.is_ascii_digit(), "0") == "0000-00-00T00:00:00.000Z",
+        "createdAt" => {
+            text.replace(|letter: char| letter.is_ascii_digit(), "0") == "0000-00-00T00:00:00.000Z"
+        }
         _ => false,
     }
 }
@@ -36,15 +39,19 @@ pub(super) fn differences(wanted: &Value, found: &Value) -> Vec<String> {
 fn differences_at(path: &str, wanted: Option<&Value>, found: Option<&Value>) -> Vec<String> {
     match (wanted, found) {
         (Some(Value::Object(wanted)), Some(Value::Object(found))) => {
-            let extra = found.keys().filter(|key| !wanted.contains_key(*key) && !OPEN_OBJECTS.contains(&path));
-            let compare = |key: &String| differences_at(&format!("{path}.{key}"), wanted.get(key), found.get(key));
+            let extra =
+                found.keys().filter(|key| !wanted.contains_key(*key) && !OPEN_OBJECTS.contains(&path));
+            let compare =
+                |key: &String| differences_at(&format!("{path}.{key}"), wanted.get(key), found.get(key));
             wanted.keys().chain(extra).flat_map(compare).collect()
         }
         (Some(Value::Array(wanted)), Some(Value::Array(found))) if wanted.len() == found.len() => {
             let compare = |at: usize| differences_at(&format!("{path}[{at}]"), wanted.get(at), found.get(at));
             (0..wanted.len()).flat_map(compare).collect()
         }
-        (Some(Value::Number(wanted)), Some(Value::Number(found))) if wanted.as_f64() == found.as_f64() => vec![],
+        (Some(Value::Number(wanted)), Some(Value::Number(found))) if wanted.as_f64() == found.as_f64() => {
+            vec![]
+        }
         _ if wanted == found => vec![],
         _ => {
             let show = |value: Option<&Value>| value.map_or("nothing".into(), Value::to_string);
@@ -62,7 +69,13 @@ mod tests {
     #[test]
     fn only_an_envelope_may_have_more_keys() {
         let wanted = json!({"exit": 0, "stdout": {"output": [{"a": 1}]}});
-        assert!(differences(&wanted, &json!({"exit": 0, "stdout": {"output": [{"a": 1.0}], "flowId": "f"}})).is_empty());
-        assert_eq!(differences(&wanted, &json!({"stdout": {"output": [{"a": true, "b": 2}]}, "logs": {}})).len(), 4);
+        assert!(
+            differences(&wanted, &json!({"exit": 0, "stdout": {"output": [{"a": 1.0}], "flowId": "f"}}))
+                .is_empty()
+        );
+        assert_eq!(
+            differences(&wanted, &json!({"stdout": {"output": [{"a": true, "b": 2}]}, "logs": {}})).len(),
+            4
+        );
     }
 }

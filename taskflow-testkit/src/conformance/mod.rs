@@ -31,7 +31,8 @@ pub fn check<Kept>(file: &Path, prepare: impl Fn(Sandbox) -> (Sandbox, Kept)) {
         let (sandbox, _kept) = prepare(sandbox);
         for (number, call) in (1..).zip(list(&case["calls"])) {
             let found = compare::differences(&call["expect"], &replay.call(&sandbox, number, call));
-            problems.extend(found.iter().map(|problem| format!("{}, call {number}: {problem}", case["name"])));
+            problems
+                .extend(found.iter().map(|problem| format!("{}, call {number}: {problem}", case["name"])));
         }
     }
     assert!(!cases.is_empty() && problems.is_empty(), "{}", problems.join("\n"));
@@ -50,7 +51,8 @@ impl<'a> Replay<'a> {
     fn set_up(case: &'a Value) -> (Sandbox, Self) {
         let replies = list(&case["http"]).iter().map(|reply| {
             let status = reply["status"].as_u64().map_or(200, |status| status.try_into().unwrap());
-            Reply::status(status).body(reply["text"].as_str().map_or_else(|| reply["json"].to_string(), Into::into))
+            Reply::status(status)
+                .body(reply["text"].as_str().map_or_else(|| reply["json"].to_string(), Into::into))
         });
         let mock = Server::scripted(replies.chain([Reply::status(500)]));
         let mut sandbox = Sandbox::new();
@@ -62,7 +64,8 @@ impl<'a> Replay<'a> {
             sandbox = sandbox.env(name, replay.fill(value));
         }
         for (path, content) in fields(&case["files"]) {
-            let lines = content.as_array().map(|lines| lines.iter().map(|line| replay.fill(line) + "\n").collect());
+            let lines =
+                content.as_array().map(|lines| lines.iter().map(|line| replay.fill(line) + "\n").collect());
             sandbox.write(path, lines.unwrap_or_else(|| replay.fill(content)));
         }
         (sandbox, replay)
@@ -83,12 +86,15 @@ impl<'a> Replay<'a> {
         let stdout = match (call["compare"].as_str(), serde_json::from_str::<Value>(&ran.stdout)) {
             (Some("nonempty"), _) => json!(!ran.stdout.trim().is_empty()),
             (Some("text"), _) | (_, Err(_)) => ran.stdout.split('\n').collect(),
-            (_, Ok(reply)) if reply["ok"] == false => json!({"ok": false, "error": {"type": reply["error"]["type"]}}),
+            (_, Ok(reply)) if reply["ok"] == false => {
+                json!({"ok": false, "error": {"type": reply["error"]["type"]}})
+            }
             (_, Ok(reply)) => reply,
         };
         for (key, mark) in [("resumeToken", "TOKEN"), ("approvalId", "ID")] {
             if let Some(handle) = GATES.iter().find_map(|gate| stdout[gate][key].as_str()) {
-                self.handles.extend([format!("@{mark}@"), format!("@{mark}{number}@")].map(|it| (it, handle.into())));
+                self.handles
+                    .extend([format!("@{mark}@"), format!("@{mark}{number}@")].map(|it| (it, handle.into())));
             }
         }
         let requests: Vec<_> = self.mock.requests()[self.requests_seen..].iter().map(describe).collect();
@@ -119,7 +125,10 @@ fn logs(sandbox: &Sandbox, folder: &Path) -> Map<String, Value> {
         if entry.path().is_dir() {
             found.extend(logs(sandbox, &path));
         } else if path.extension().is_some_and(|extension| extension == "log") {
-            found.insert(path.display().to_string(), String::from_utf8_lossy(&fs::read(entry.path()).unwrap()).into());
+            found.insert(
+                path.display().to_string(),
+                String::from_utf8_lossy(&fs::read(entry.path()).unwrap()).into(),
+            );
         }
     }
     found
