@@ -55,6 +55,8 @@ pub enum Problem {
     Uncited,
     #[error("there is no item `{0}`")]
     UnknownItem(String),
+    #[error("it is about item `{0}`, which it does not cite")]
+    Miscited(String),
     #[error("it holds the link or address `{0}`")]
     Link(String),
     #[error("the date `{0}` is not that of an item it cites, nor in one")]

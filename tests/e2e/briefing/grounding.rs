@@ -36,6 +36,7 @@ fn a_point_that_stays_wrong_is_dropped_on_record() {
         (("The bank held rates today.", "S1"), "date"),
         (("The rate stays at 5.25%.", "S1"), "figure"),
         (("Brent fell to $71.40.", "S1"), "figure"),
+        (("Oil falls, as a barrel of Brent fell again.", "S1"), "about item `S2`"),
         (("Gold is at a record.", "S7"), "no item `S7`"),
     ];
     for (lie, fault) in lies {
@@ -48,6 +49,20 @@ fn a_point_that_stays_wrong_is_dropped_on_record() {
         assert!(dropped["text"] == lie.0 && dropped["problems"].to_string().contains(fault), "{dropped}");
         assert_eq!(provider.questions().len(), 3);
     }
+}
+
+#[test]
+fn a_point_keeps_only_the_citations_that_it_draws_on() {
+    let cites_both = |text| json!({"text": text, "sources": ["S1", "S2"]});
+    let texts = ["Brent fell.", "The bank holds rates while oil falls.", "Rohöl wird billiger."];
+    let provider = Provider::scripted([says(json!({"points": texts.map(cites_both)}))]);
+    let sandbox = provider.sandbox(SUMMARIZE);
+    sandbox.run("run w.lobster").ok();
+
+    let briefing = sent(&sandbox);
+    let cited: Vec<_> =
+        column(&briefing["points"], "sources").iter().map(|all| column(all, "sourceUrl")).collect();
+    assert_eq!(cited, [vec![OIL], vec![RATES, OIL], vec![RATES, OIL]]);
 }
 
 #[test]

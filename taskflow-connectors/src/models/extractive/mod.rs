@@ -23,6 +23,7 @@ use taskflow_core::Item;
 
 use stories::Story;
 use terms::Query;
+pub use terms::terms;
 
 /// How many of the best items are compared with each other. The others follow by their own merit.
 const CONTENDERS: usize = 300;

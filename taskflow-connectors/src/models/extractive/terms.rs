@@ -30,8 +30,8 @@ fn stem(word: &str) -> String {
     Stemmer::create(Algorithm::English).stem(&word.replace('’', "'")).into_owned()
 }
 
-/// The stems of its words.
-pub(super) fn terms(text: &str) -> BTreeSet<String> {
+/// The stems of the words that say what `text` is about.
+pub fn terms(text: &str) -> BTreeSet<String> {
     words(text).map(|word| stem(&word)).collect()
 }
 

@@ -8,6 +8,7 @@ use taskflow_core::Point;
 use taskflow_preflight::citations::{Evidence, Problem};
 
 use super::Material;
+use super::shown::Shown;
 
 #[derive(Debug, Default)]
 pub(super) struct Draft {
@@ -45,7 +46,7 @@ impl Draft {
     }
 
     /// Checks each point of a model's answer against the items that it cites, which must be among those `shown`.
-    pub fn review(answer: Value, material: &Material, shown: &[usize]) -> Review<Self> {
+    pub fn review(answer: Value, material: &Material, shown: &Shown) -> Review<Self> {
         let Answer { points: claims } = serde_json::from_value(answer).unwrap_or_default();
         let (mut draft, mut problems) = (Self::default(), Vec::new());
         for (number, claim) in (1..).zip(claims) {
@@ -62,7 +63,7 @@ impl Draft {
                 }
             }
         }
-        let unread = material.ranking.order().skip(shown.len());
+        let unread = material.ranking.order().skip(shown.count());
         draft.left_out = unread.map(|index| material.evidence.items()[index].source_url.clone()).collect();
         let worth = draft.points.len();
         Review { usable: (worth > 0).then_some((draft, worth)), problems }
@@ -70,11 +71,11 @@ impl Draft {
 }
 
 impl Claim {
-    fn ground(&self, evidence: &Evidence, shown: &[usize]) -> Result<Point, Vec<Problem>> {
-        let item = |id: &String| {
-            let item = Evidence::index(id).and_then(|place| shown.get(place));
-            item.copied().ok_or_else(|| vec![Problem::UnknownItem(id.clone())])
-        };
-        evidence.ground(&self.text, &self.sources.iter().map(item).collect::<Result<Vec<_>, _>>()?)
+    fn ground(&self, evidence: &Evidence, shown: &Shown) -> Result<Point, Vec<Problem>> {
+        let cited = shown.cited(&self.sources).map_err(|problem| vec![problem])?;
+        let point = evidence.ground(&self.text, &cited)?;
+        let drawn_on = shown.drawn_on(&point.text, &cited).map_err(|problem| vec![problem])?;
+        // An item that shares few words with the point may still be the source of its figure.
+        Ok(evidence.ground(&self.text, &drawn_on).unwrap_or(point))
     }
 }

@@ -2,6 +2,7 @@
 
 mod draft;
 mod question;
+mod shown;
 
 use std::num::NonZeroUsize;
 
