@@ -2,6 +2,7 @@
 cases:
   - name: sends the approved briefing, and names a source that failed
     now: 2030-01-07T12:00:00Z
+    tz: America/New_York
     args: {to: "slack:C0MARKETS"}
     steps:
       collect: &monday

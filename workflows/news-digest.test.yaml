@@ -2,6 +2,7 @@
 cases:
   - name: tells each fresh story once
     now: 2030-01-07T07:00:00Z
+    tz: UTC
     args: {to: "slack:C0NEWS"}
     steps:
       collect: &morning

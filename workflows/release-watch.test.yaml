@@ -2,6 +2,7 @@
 cases:
   - name: announces new stable releases only
     now: 2030-01-07T07:00:00Z
+    tz: UTC
     args: {to: stdout}
     seen: [https://code.example/parser/releases/3.1.0]
     steps:
@@ -32,7 +33,11 @@ cases:
       deliveries:
         - to: stdout
           text: |
-            TEXT
+            release-watch
+            Monday 7 January 2030, 07:00 UTC
+
+            1. 2.4.1, with faster search
+               server · 2030-01-06 · https://code.example/server/releases/2.4.1
 
   - name: says nothing of a release candidate
     now: 2030-01-07T07:00:00Z

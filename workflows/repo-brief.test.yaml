@@ -2,6 +2,7 @@
 cases:
   - name: cites each point, and marks what is old
     now: 2030-01-07T09:00:00Z
+    tz: UTC
     args: {to: stdout}
     steps:
       collect: &repository

@@ -17,4 +17,5 @@ mod delivery;
 mod gates;
 mod packages;
 mod processes;
+mod testing;
 mod tracking;

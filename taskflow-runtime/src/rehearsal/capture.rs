@@ -41,6 +41,7 @@ pub async fn capture(
     let session = is_callers.then(|| facts.session.clone());
     let case = Case {
         name: name.unwrap_or_else(|| format!("flow {}", short(&facts.flow_id))),
+        tz: facts.audience.zone.clone(),
         session,
         ..Case::default()
     };

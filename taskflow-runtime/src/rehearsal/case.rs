@@ -28,6 +28,9 @@ pub struct Case {
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) now: Option<Timestamp>,
+    /// The zone that messages are dated in, in place of the schedule's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) tz: Option<String>,
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub(super) args: Map<String, Value>,
     /// In place of the workflow's own, as `run --session` sets it.

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde_json::Value;
 use taskflow_connectors::channels::{Destination, Recorder};
 use taskflow_connectors::models::CannedModel;
@@ -95,7 +96,11 @@ fn launch(engine: &Engine, definition: &Arc<Definition>, case: &Case) -> Result<
     let folder = definition.source.path.parent().map(Path::to_owned).unwrap_or_default();
     let mut launch = Launch::new(engine, Arc::clone(definition), case.args.clone(), folder)?;
     launch.start.gates = GateDefaults { starter: STARTER.into(), ..GateDefaults::default() };
-    launch.facts.audience.zone.get_or_insert_with(|| "UTC".into());
+    let zone = case.tz.clone().or(launch.facts.audience.zone).unwrap_or_else(|| "UTC".into());
+    TimeZone::get(&zone).map_err(|_| {
+        Error::refused(format_args!("`{zone}` is not a time zone; write one such as Europe/Vienna"))
+    })?;
+    launch.facts.audience.zone = Some(zone);
     launch.facts.session = case.session.clone().unwrap_or(launch.facts.session);
     Ok(launch)
 }
