@@ -41,6 +41,7 @@ install_programs() {
       acp-example-agent)
         from_npm "$program" @agentclientprotocol/sdk@1.9.0 @agentclientprotocol/sdk/dist/examples/agent.js ;;
       actionlint) from_conda actionlint actionlint && expose actionlint "$programs/actionlint/bin/actionlint" ;;
+      chromium) command -v chromium || command -v google-chrome || { apt-get update && apt-get install --yes chromium; } ;;
       clawhub) from_npm clawhub clawhub@0.23.3 ;;
       dbos) from_pypi dbos dbos==3.9.0 mypy ruff ;;
       lobster) from_npm lobster @clawdbot/lobster@2026.9.16 ;;

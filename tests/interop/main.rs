@@ -9,5 +9,6 @@
 use taskflow_testkit::sandbox;
 
 mod acp;
+mod browser;
 mod clawhub;
 mod email;

@@ -72,9 +72,11 @@ fn parse(document: &Document) -> Result<(model::Feed, Vec<String>), Failure> {
             Some((UNIX_EPOCH + Duration::from_secs(dates.len() as u64 - 1)).into())
         })
         .build();
-    let feed = parser
-        .parse(document.body_without_bom())
-        .map_err(|cause| Failure::permanent(format_args!("it is not an RSS, Atom or JSON feed ({cause})")))?;
+    let feed = parser.parse(document.body_without_bom()).map_err(|cause| {
+        Failure::permanent(format_args!(
+            "it is not an RSS, Atom or JSON feed ({cause}); for a web page, use `page`"
+        ))
+    })?;
     Ok((feed, dates.lock().map(|mut dates| std::mem::take(&mut *dates)).unwrap_or_default()))
 }
 

@@ -139,7 +139,7 @@ fn advise(failure: &Failure) -> (String, String) {
     let usual = if failure.is_transient() {
         "check that it is up and that this machine can reach it"
     } else {
-        "check its address and credentials"
+        "check how the workflow names it"
     };
     let (cause, fix) = failure.message.split_once("; ").unwrap_or((&failure.message, usual));
     (cause.to_owned(), fix.to_owned())

@@ -38,7 +38,7 @@ pub use verdict::{Dropped, Reason, Screened, Verdict};
 
 /// Passes on the items that have a source and a date, are fresh, and are not duplicates.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
+#[serde(deny_unknown_fields, default, expecting = "a mapping; write `provenance: {max_age: 24h}`, or `{}`")]
 pub struct Provenance {
     /// An item older than this is stale. Without it, none is.
     pub max_age: Option<Period>,

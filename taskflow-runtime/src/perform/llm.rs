@@ -28,7 +28,7 @@ const MOST_CONTEXT_BYTES: usize = 16_000;
 
 /// Asks a model for JSON, and checks the answer.
 #[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a mapping; write `llm: {prompt: TEXT, schema: SCHEMA}`")]
 pub(crate) struct Llm {
     /// What to do with the step's `stdin`.
     prompt: String,

@@ -26,7 +26,9 @@ pub(crate) const KEY: &str = "preflight";
 pub(crate) fn step_for(workflow: &Workflow) -> Option<Step> {
     let has_checks =
         workflow.added(KEY).is_some() || workflow.all_steps().any(|step| implied::has_checks(step));
-    let action = Action::Added(Added { key: KEY, body: ValueTemplate::default(), span: 0..0 });
+    // The body is only for plans and graphs to show.
+    let body = ValueTemplate("the checks that are listed, or follow from the steps".into());
+    let action = Action::Added(Added { key: KEY, body, span: 0..0 });
     has_checks.then(|| Step { id: PREFLIGHT_STEP.into(), action, ..Step::default() })
 }
 

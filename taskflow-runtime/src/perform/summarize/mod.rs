@@ -26,7 +26,7 @@ const USUAL_POINTS: usize = 7;
 
 /// Writes a briefing in which every point cites the items that it comes from.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
+#[serde(deny_unknown_fields, default, expecting = "a mapping; write `summarize: {prompt: TEXT}`")]
 pub(crate) struct Summarize {
     /// What the readers want to know.
     prompt: String,
