@@ -46,7 +46,9 @@ install_programs() {
       dbos) from_pypi dbos dbos==3.9.0 mypy ruff ;;
       lobster) from_npm lobster @clawdbot/lobster@2026.9.16 ;;
       mailpit) from_conda mailpit mailpit=1.30.1 && expose mailpit "$programs/mailpit/bin/mailpit" ;;
+      mcp) from_pypi mcp mcp==2.4.1 openapi-spec-validator==0.9.0 prometheus-client==0.27.0 ;;
       openclaw) from_npm openclaw openclaw@2026.9.6 ;;
+      playwright) from_pypi playwright playwright==1.66.1 ;;
       temporal) from_conda temporal temporalio-cli && expose temporal "$programs/temporal/bin/temporal" ;;
       *) echo "no recipe for $program" >&2 && return 1 ;;
     esac

@@ -42,6 +42,9 @@ pub enum Command {
     Backup(commands::backup::Args),
 
     Serve(commands::serve::Args),
+    Dashboard(commands::dashboard::Args),
+    Token(commands::token::Args),
+    Mcp(commands::mcp::Args),
 
     Pack(commands::pack::Args),
     Publish(commands::publish::Args),
@@ -77,6 +80,9 @@ impl Command {
             Self::Backup(args) => commands::backup::run(args).await,
 
             Self::Serve(args) => commands::serve::run(args).await,
+            Self::Dashboard(args) => commands::dashboard::run(&args),
+            Self::Token(args) => commands::token::run(args),
+            Self::Mcp(args) => commands::mcp::run(args).await,
 
             Self::Pack(args) => commands::pack::run(args),
             Self::Publish(args) => commands::publish::run(args).await,

@@ -2,8 +2,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::json;
+use taskflow_core::flows::Window;
 use taskflow_core::id::short;
-use taskflow_runtime::gates::{self, Gate, GateRef};
+use taskflow_runtime::gates::{self, Gate, GateRef, Standing};
 
 use crate::backend;
 use crate::terminal::{self, prompt, table, time};
@@ -44,9 +45,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     }
 
     let decided = args.decided;
-    let gates = records
-        .read(move |tx| if decided { gates::closed(tx, MOST_DECIDED) } else { gates::pending(tx) })
-        .await?;
+    let (standing, limit) =
+        if decided { (Standing::Closed, MOST_DECIDED) } else { (Standing::Open, u32::MAX) };
+    let gates = records.read(move |tx| gates::list(tx, standing, Window { limit, offset: 0 })).await?.items;
     let now = engine.clock.now();
     let named = |gate: &Gate| [gate.approval_id.clone(), gate.workflow.clone(), short(&gate.flow_id).into()];
     if args.json {

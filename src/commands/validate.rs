@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 use taskflow_core::count;
 use taskflow_lobster::document::{self, Parsed};
 use taskflow_runtime::review::Review;
@@ -42,7 +42,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         let unread = unreadable.iter().map(|error| {
             json!({"file": error.path.to_string_lossy(), "valid": false, "problems": [{"severity": "error", "message": error.to_string()}]})
         });
-        let files: Vec<_> = review.files().map(describe).chain(unread).collect();
+        let files: Vec<_> = review.files().map(Parsed::report).chain(unread).collect();
         terminal::print_json(&json!({"ok": ok, "errors": errors, "warnings": warnings, "files": files}))?;
     } else {
         for file in beside {
@@ -59,9 +59,4 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         })?;
     }
     Ok(if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-fn describe(file: &Parsed) -> Value {
-    let problems: Vec<_> = file.located().collect();
-    json!({"file": file.source.path.to_string_lossy(), "valid": file.workflow.is_some(), "problems": problems})
 }

@@ -1,6 +1,21 @@
-//! Numbers in sentences.
+//! Numbers and times in sentences.
+
+use jiff::Timestamp;
 
 /// `1 error`, `2 errors`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Like `5m ago` or `in 2h`.
+pub fn relative(time: Timestamp, now: Timestamp) -> String {
+    let seconds = time.duration_since(now).as_secs();
+    let span = match seconds.abs() {
+        0 => return "now".into(),
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..7200 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    };
+    if seconds < 0 { format!("{span} ago") } else { format!("in {span}") }
 }

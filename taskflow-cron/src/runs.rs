@@ -76,6 +76,13 @@ pub fn any_queued(tx: &Tx) -> Result<bool, StoreError> {
     Ok(tx.one("SELECT 1 FROM cron_runs WHERE state = 'queued'", [], |_| Ok(()))?.is_some())
 }
 
+/// How many of the job's recorded slots and runs ended in each way.
+pub fn outcomes(tx: &Tx, job_id: &str) -> Result<Vec<(RunState, i64)>, StoreError> {
+    let sql =
+        "SELECT state, sum(slots) FROM cron_runs WHERE job_id = ?1 AND ended_at NOT NULL GROUP BY state";
+    tx.all(sql, [job_id], |row| Ok((word(row, 0)?, row.get(1)?)))
+}
+
 /// The records of the slots in a range, newest first.
 pub(crate) fn covering(
     tx: &Tx,

@@ -43,9 +43,11 @@ CREATE TABLE gates (
     workflow TEXT NOT NULL,
     step TEXT NOT NULL,
     opened_at INTEGER NOT NULL,
+    expires_at INTEGER,
     closed_at INTEGER,
     ruling_json TEXT,
     request_json TEXT NOT NULL,
     UNIQUE (flow_id, key)
 ) STRICT;
 CREATE INDEX gates_by_closing ON gates (closed_at);
+CREATE INDEX gates_open ON gates (closed_at, seq, expires_at) WHERE closed_at IS NULL;

@@ -36,6 +36,8 @@ pub struct Facts {
     pub starter: String,
     /// The variables listed under `secrets`, and what sources and checks refer to, here or in a child.
     pub secrets: Vec<SecretRef>,
+    /// Those of them that the process which started the flow had.
+    pub held_secrets: Vec<SecretRef>,
     /// A standing instruction to model steps.
     pub instruction: Option<String>,
     /// The failed flow whose finished steps this one reuses.
@@ -75,15 +77,17 @@ impl Launch {
             ..Start::new(engine.clock.now(), source.clone(), cwd)
         };
         let flow_id = id::new();
+        let secrets = secrets(&definition, &start, &engine.env)?;
         let facts = Facts {
             audience: Audience::of(&definition, &start, &flow_id)?,
             flow_id,
             name: definition.name(),
             file: source.path.clone(),
-            owner_key: format!("workflow:{}", definition.name()),
+            owner_key: owner_key(&definition.name()),
             starter: start.gates.starter.clone(),
             session: definition.setting("session", &start.args)?.unwrap_or_default(),
-            secrets: secrets(&definition, &start, &engine.env)?,
+            held_secrets: secrets.iter().filter(|secret| secret.read(&engine.env).is_ok()).cloned().collect(),
+            secrets,
             ..Facts::default()
         };
         Ok(Self { definition, facts, start, detached: false })
@@ -104,6 +108,11 @@ impl Launch {
         journal::open(tx, &self.facts, &self.start)?;
         Ok(claims::open(tx, flow_id, driver)?)
     }
+}
+
+/// What the flows of the workflow with this name are filed under.
+pub fn owner_key(workflow: &str) -> String {
+    format!("workflow:{workflow}")
 }
 
 fn secrets(definition: &Definition, start: &Start, env: &Env) -> Result<Vec<SecretRef>, Error> {

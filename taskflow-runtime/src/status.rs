@@ -30,17 +30,28 @@ pub struct Status {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Concern {
     /// The name of a job, a flow, a file or a destination.
     pub subject: String,
     pub problem: String,
     /// A command, or a few words.
     pub fix: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flow_id: Option<String>,
 }
 
 impl Concern {
     fn new(subject: impl Into<String>, problem: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { subject: subject.into(), problem: problem.into(), fix: fix.into() }
+        Self {
+            subject: subject.into(),
+            problem: problem.into(),
+            fix: fix.into(),
+            job_id: None,
+            flow_id: None,
+        }
     }
 }
 
@@ -53,7 +64,7 @@ impl Status {
             jobs: jobs.len(),
             enabled_jobs: jobs.iter().filter(|job| job.enabled).count(),
             upcoming: due.take(MOST_UPCOMING).cloned().collect(),
-            approvals: gates::pending(tx)?.len(),
+            approvals: gates::count_open(tx)? as usize,
             attention: Vec::new(),
             warnings: Vec::new(),
         };
@@ -75,7 +86,9 @@ impl Status {
     fn examine(&mut self, tx: &Tx, engine: &Engine, view: &JobView) {
         let JobView { job, open, history, .. } = view;
         let (name, id) = (&job.spec.name, short(&job.id));
-        let mut report = |problem: String, fix: String| self.attention.push(Concern::new(name, problem, fix));
+        let mut report = |problem: String, fix: String| {
+            self.attention.push(Concern { job_id: Some(job.id.clone()), ..Concern::new(name, problem, fix) });
+        };
         if let Some(problem) = &job.problem {
             report(problem.clone(), format!("taskflow cron show {id}"));
         }
@@ -110,14 +123,18 @@ impl Status {
             let problem =
                 format!("blocked: {}", flow.blocked_summary.as_deref().unwrap_or("no reason given"));
             let fix = format!("taskflow flow show {}", short(&flow.flow_id));
-            self.attention.push(Concern::new(&flow.goal, problem, fix));
+            self.attention.push(Concern {
+                flow_id: Some(flow.flow_id.clone()),
+                ..Concern::new(&flow.goal, problem, fix)
+            });
         }
         for receipt in outbox::in_trouble(tx, TROUBLE_LASTS.before(tx.now()))? {
             let is_reported = |work_id: &&String| blocked.iter().any(|flow| flow.flow_id == **work_id);
             if let Some(work_id) = receipt.work_id.as_ref().filter(|work_id| !is_reported(work_id)) {
                 let fix = format!("taskflow tasks retry {0}, or taskflow tasks dismiss {0}", short(work_id));
                 let problem = receipt.trouble().unwrap_or_default();
-                self.attention.push(Concern::new(&receipt.destination, problem, fix));
+                let flow_id = flows::find(tx, work_id)?.map(|flow| flow.flow_id);
+                self.attention.push(Concern { flow_id, ..Concern::new(&receipt.destination, problem, fix) });
             }
         }
         Ok(())

@@ -1,1 +1,14 @@
-//! The HTTP API, dashboard and MCP server of taskflow.
+//! taskflow's three ways in for others: the dashboard, the HTTP API and the MCP server.
+//!
+//! All three are thin. They check who asks, and pass the request to a [`taskflow_runtime::Backend`].
+
+mod api;
+mod catalog;
+mod dashboard;
+mod http;
+pub mod mcp;
+mod problem;
+mod service;
+
+pub use http::{Listener, Server};
+pub use service::Service;

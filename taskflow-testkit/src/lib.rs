@@ -20,6 +20,7 @@
 )]
 
 mod chats;
+mod client;
 pub mod conformance;
 mod registry;
 mod reply;
@@ -28,6 +29,7 @@ pub mod sandbox;
 mod server;
 
 pub use chats::Chats;
+pub use client::{Answer, Client};
 pub use registry::{Registry, zip};
 pub use reply::{Latch, Reply};
 pub use request::Request;

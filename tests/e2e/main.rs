@@ -17,5 +17,6 @@ mod delivery;
 mod gates;
 mod packages;
 mod processes;
+mod server;
 mod testing;
 mod tracking;

@@ -11,4 +11,6 @@ use taskflow_testkit::sandbox;
 mod acp;
 mod browser;
 mod clawhub;
+mod clients;
+mod dashboard;
 mod email;

@@ -59,11 +59,17 @@ pub struct Page<T> {
 
 impl Window {
     /// The rows to ask for: one more than the limit shows whether the list goes on.
-    pub(crate) fn rows(self) -> i64 {
+    pub fn rows(self) -> i64 {
         i64::from(self.limit) + 1
     }
 
-    pub(crate) fn page<T>(self, mut items: Vec<T>) -> Page<T> {
+    /// This part of a whole list.
+    pub fn cut<T>(self, all: Vec<T>) -> Page<T> {
+        self.page(all.into_iter().skip(self.offset as usize).collect())
+    }
+
+    /// The page, from the items that start at the offset.
+    pub fn page<T>(self, mut items: Vec<T>) -> Page<T> {
         let next_offset = (items.len() > self.limit as usize).then(|| self.offset.saturating_add(self.limit));
         items.truncate(self.limit as usize);
         Page { items, next_offset }

@@ -134,6 +134,12 @@ impl Parsed {
         self.problems.iter().map(|problem| Located::new(problem.clone(), &self.source))
     }
 
+    /// The file and its problems, for programs.
+    pub fn report(&self) -> serde_json::Value {
+        let (file, problems) = (self.source.path.to_string_lossy(), Vec::from_iter(self.located()));
+        serde_json::json!({"file": file, "valid": self.workflow.is_some(), "problems": problems})
+    }
+
     /// The workflow, or its errors without the warnings.
     pub fn into_workflow(mut self) -> Result<Workflow, Invalid> {
         self.problems.retain(Problem::is_error);

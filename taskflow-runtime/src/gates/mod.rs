@@ -6,6 +6,7 @@ mod verdict;
 use jiff::Timestamp;
 use rusqlite::{Params, Row, params};
 use serde::{Deserialize, Serialize};
+use taskflow_core::flows::{Page, Window};
 use taskflow_core::store::sql::{Json, Millis};
 use taskflow_core::{StoreError, Tx, id};
 use taskflow_lobster::machine::{Answer, Decision, GateRequest, Key, Question};
@@ -103,6 +104,8 @@ pub(crate) fn kind_of(question: &Question) -> &'static str {
 const COLUMNS: &str =
     "approval_id, token, flow_id, key, workflow, step, opened_at, closed_at, ruling_json, request_json";
 
+const IS_OPEN: &str = "closed_at IS NULL AND (expires_at IS NULL OR expires_at > ?1)";
+
 fn select(tx: &Tx, rest: &str, values: impl Params) -> Result<Vec<Gate>, StoreError> {
     tx.all(&format!("SELECT {COLUMNS} FROM gates {rest}"), values, Gate::read)
 }
@@ -119,16 +122,26 @@ pub(crate) fn with_key(tx: &Tx, flow_id: &str, key: &str) -> Result<Option<Gate>
     Ok(select(tx, "WHERE flow_id = ? AND key = ?", [flow_id, key])?.pop())
 }
 
-/// The gates that someone can still answer, oldest first.
-pub fn pending(tx: &Tx) -> Result<Vec<Gate>, StoreError> {
-    let mut open = select(tx, "WHERE closed_at IS NULL ORDER BY seq", [])?;
-    open.retain(|gate| !gate.is_overdue(tx.now()));
-    Ok(open)
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    /// Someone can still answer. These are listed oldest first.
+    Open,
+    /// These are listed with the last to close first.
+    Closed,
 }
 
-/// The `most` gates that were closed last, newest first.
-pub fn closed(tx: &Tx, most: u32) -> Result<Vec<Gate>, StoreError> {
-    select(tx, "WHERE closed_at IS NOT NULL ORDER BY closed_at DESC LIMIT ?", [most])
+pub fn list(tx: &Tx, standing: Standing, window: Window) -> Result<Page<Gate>, StoreError> {
+    let matching = match standing {
+        Standing::Open => format!("WHERE {IS_OPEN} ORDER BY seq"),
+        Standing::Closed => "WHERE closed_at IS NOT NULL ORDER BY closed_at DESC".into(),
+    };
+    let values = (Millis(tx.now()), window.rows(), window.offset);
+    Ok(window.page(select(tx, &format!("{matching} LIMIT ?2 OFFSET ?3"), values)?))
+}
+
+pub fn count_open(tx: &Tx) -> Result<u32, StoreError> {
+    let sql = format!("SELECT count(*) FROM gates WHERE {IS_OPEN}");
+    Ok(tx.one(&sql, [Millis(tx.now())], |row| row.get(0))?.unwrap_or(0))
 }
 
 /// Open or not, oldest first.
@@ -154,14 +167,23 @@ pub(crate) fn open(
         return Ok(None);
     }
     let sql = format!(
-        "INSERT INTO gates ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, NULL, NULL, ?)
+        "INSERT INTO gates ({COLUMNS}, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?, NULL, NULL, ?, ?)
          ON CONFLICT (approval_id) DO NOTHING"
     );
     // Ids are short enough to collide now and then.
     loop {
         let (approval_id, token, now) = (id::new(), id::token(), Millis(tx.now()));
-        let values =
-            params![id::short(&approval_id), token, facts.flow_id, key, facts.name, step, now, Json(request)];
+        let values = params![
+            id::short(&approval_id),
+            token,
+            facts.flow_id,
+            key,
+            facts.name,
+            step,
+            now,
+            Json(request),
+            request.expires_at.map(Millis)
+        ];
         if tx.run(&sql, values)? == 1 {
             return with_key(tx, &facts.flow_id, key);
         }
