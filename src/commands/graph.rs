@@ -37,7 +37,7 @@ fn notation(name: &str) -> Result<GraphFormat, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let Definition { workflow, .. } = Definition::load(&args.file.or(args.target).unwrap_or_default())?;
+    let workflow = Definition::load(&args.file.or(args.target).unwrap_or_default())?.as_written();
     // A drawing does without required args: those that have no value stay as they are written.
     let mut values = workflow.default_args();
     let passed = args.values.for_workflow(&workflow)?;

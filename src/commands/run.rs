@@ -81,7 +81,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         problems::show(&Located::new(warning.clone(), &definition.source));
     }
     if args.dry_run {
-        return print_plan(&definition.workflow, passed, args.audience.mode());
+        return print_plan(&definition.as_written(), passed, args.audience.mode());
     }
     let backend = backend::open().await?;
     let engine = backend.engine();

@@ -96,6 +96,13 @@ impl Definition {
         Ok(Self { source: source.clone(), workflow: Arc::new(workflow), warnings })
     }
 
+    /// The workflow without the step that compiling adds.
+    pub fn as_written(&self) -> Workflow {
+        let mut workflow = Workflow::clone(&self.workflow);
+        workflow.steps.retain(|step| step.id != PREFLIGHT_STEP);
+        workflow
+    }
+
     pub fn is_pipeline(&self) -> bool {
         self.source.path.as_os_str().is_empty()
     }

@@ -155,6 +155,13 @@ fn a_graph_needs_no_args_but_shows_those_that_it_has() {
 }
 
 #[test]
+fn a_graph_and_a_plan_show_only_the_steps_in_the_file() {
+    let sandbox = Sandbox::new().file("w.lobster", "preflight: [{bin: git}]\nsteps: [{id: a, run: git log}]");
+    assert_eq!(sandbox.run("graph w.lobster").ok().stdout.trim(), "flowchart TD\n  a[\"a\\nrun: git log\"]");
+    sandbox.run("run w.lobster --dry-run").ok().says("Would execute 1 step:");
+}
+
+#[test]
 fn the_schema_describes_every_top_level_key() {
     let schema = Sandbox::new().json("schema");
     let keys = schema["properties"].as_object().unwrap();

@@ -209,6 +209,8 @@ steps:
     run: |
       printf '{"name": "%s", "%s": "key=%s"}\n' ${who} "$API_KEY" "$API_KEY"
   - {id: log, run: 'printf "  used $API_KEY\n\n"'}
+  - {id: key, pipeline: jq -n env.API_KEY}
+  - {id: leak, stdin: $key.stdout, deliver: 'file:key.txt'}
   - {id: text, stdin: $fetch.json, pipeline: "template 'Hello, {{name}}.'", approval: required}
   - {id: send, stdin: $text.stdout, deliver: stdout}
 "#;

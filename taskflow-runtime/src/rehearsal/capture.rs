@@ -1,8 +1,7 @@
 //! Makes a case out of a past flow's journal.
 
 use std::collections::{HashMap, HashSet};
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -14,9 +13,9 @@ use taskflow_lobster::machine::{Answer, Decision, Effect, Machine, Need, Outcome
 use taskflow_lobster::{document, js};
 use taskflow_session::stories;
 
-use super::case::{self, Canned, Case, Choice, Ending, Expected, ExpectedDelivery};
+use super::case::{Canned, Case, Choice, Ending, Expected, ExpectedDelivery};
 use super::script::{added_action, stays_inside};
-use super::stage;
+use super::{file, stage};
 use crate::definition::{self, PREFLIGHT_STEP};
 use crate::journal::{self, History};
 use crate::messaging::{Screening, stories_of};
@@ -55,7 +54,7 @@ pub async fn capture(
     let mut case = reader.finish();
     case.expect = expectation(stage::rehearse(&definition, &case).await?);
     let file = document::test_file_of(&facts.file);
-    append(&file, &case)?;
+    file::append(&file, &case)?;
     Ok((file, case))
 }
 
@@ -168,16 +167,14 @@ impl Reader {
         let value = json.as_deref().map(js::parse).transpose()?;
         let masked = value.clone().map(|value| self.masked(value));
         let is_printed_json = stdout.is_some() && stdout == json;
-        Ok(
-            if is_printed_json
-                && (masked != value || value.as_ref().map(Value::to_string).as_deref() == json.as_deref())
-            {
-                Canned { json: masked, ..Canned::default() }
-            } else {
-                let stdout = stdout.map(|text| self.masker.mask(&text));
-                Canned { stdout, json: masked.filter(|_| !is_printed_json), ..Canned::default() }
-            },
-        )
+        let is_compact = value
+            .as_ref()
+            .is_some_and(|value| !value.is_null() && json.as_deref() == Some(&js::compact(value)));
+        if is_printed_json && (is_compact || masked != value) {
+            return Ok(Canned { json: masked, ..Canned::default() });
+        }
+        let stdout = stdout.map(|text| self.masker.mask(&text));
+        Ok(Canned { stdout, json: masked.filter(|_| !is_printed_json), ..Canned::default() })
     }
 
     /// A secret may be a key or a number too.
@@ -232,32 +229,4 @@ fn expectation(run: stage::Run) -> Expected {
         deliveries: Some(deliveries),
         ..Expected::default()
     }
-}
-
-/// Leaves the file's own text, with its comments and anchors, as it is.
-fn append(file: &Path, case: &Case) -> Result<(), Error> {
-    let (earlier, text) = if file.exists() {
-        (case::read(file)?, fs::read_to_string(file).map_err(Error::io("read", file))?)
-    } else {
-        (Vec::new(), "cases:".into())
-    };
-    if earlier.iter().any(|other| other.name == case.name) {
-        let (file, name) = (file.display(), &case.name);
-        return Err(Error::refused(format_args!(
-            "{file} already has the case `{name}`; name this one with --case"
-        )));
-    }
-    let first_dash = text.lines().find(|line| line.trim_start().starts_with('-') && !line.starts_with("---"));
-    let indent = first_dash.and_then(|line| line.split('-').next()).unwrap_or("  ");
-    let entry = serde_saphyr::to_string(&[case]).map_err(Error::refused)?;
-    let entry: String =
-        entry.lines().flat_map(|line| [if line.is_empty() { "" } else { indent }, line, "\n"]).collect();
-    let text = format!("{text}\n{entry}");
-    if !case::parse(&text).is_ok_and(|cases| cases.len() == earlier.len() + 1) {
-        return Err(Error::refused(format_args!(
-            "cannot add to {}; write its `cases` with a `-` before each",
-            file.display()
-        )));
-    }
-    fs::write(file, text).map_err(Error::io("write", file))
 }

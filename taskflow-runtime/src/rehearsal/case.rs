@@ -1,7 +1,4 @@
-//! The format of a test file.
-
-use std::io::ErrorKind;
-use std::path::Path;
+//! What a test case can say.
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
@@ -10,16 +7,6 @@ use serde_json::{Map, Value};
 use taskflow_connectors::channels::Destination;
 use taskflow_core::{FailedSource, OneOrMany};
 use taskflow_session::Session;
-
-use crate::Error;
-
-const LARGEST_FILE: u64 = 32 << 20;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct TestFile {
-    cases: Vec<Case>,
-}
 
 /// What a run is given, and what should come of it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -121,29 +108,4 @@ pub(super) struct ExpectedDelivery {
     pub contains: OneOrMany<String>,
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     pub lacks: OneOrMany<String>,
-}
-
-pub(super) fn read(file: &Path) -> Result<Vec<Case>, Error> {
-    let refuse = |problem: String| Error::refused(format_args!("{}: {problem}", file.display()));
-    match file.metadata() {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            Err(refuse("there is no such file; write it, or make it with `taskflow test --from FLOW`".into()))
-        }
-        Ok(facts) if facts.len() > LARGEST_FILE => {
-            Err(refuse(format!("it is larger than {} MiB; use fewer items", LARGEST_FILE >> 20)))
-        }
-        _ => parse(&std::fs::read_to_string(file).map_err(Error::io("read", file))?).map_err(refuse),
-    }
-}
-
-/// The cases in the text of a test file.
-pub fn parse(text: &str) -> Result<Vec<Case>, String> {
-    let options = serde_saphyr::options! {
-        strict_booleans: true,
-        allow_numeric_underscores: false,
-        with_snippet: false,
-    };
-    let TestFile { cases } = serde_saphyr::from_str_with_options(text, options)
-        .map_err(|error| error.render_with_formatter(&serde_saphyr::UserMessageFormatter))?;
-    if cases.is_empty() { Err("`cases` is empty; add one".into()) } else { Ok(cases) }
 }

@@ -4,6 +4,7 @@ mod canned;
 mod capture;
 mod case;
 mod compare;
+mod file;
 mod script;
 mod stage;
 mod world;
@@ -14,8 +15,9 @@ use std::sync::Arc;
 use taskflow_lobster::document;
 
 pub use self::capture::capture;
-pub use self::case::{Case, parse};
+pub use self::case::Case;
 pub use self::compare::Mismatch;
+pub use self::file::parse;
 use crate::{Definition, Error};
 
 /// A workflow and the cases that are kept beside it.
@@ -26,7 +28,7 @@ pub struct Suite {
 
 impl Suite {
     pub fn load(test_file: &Path) -> Result<Self, Error> {
-        let cases = case::read(test_file)?;
+        let cases = file::read(test_file)?;
         Ok(Self { definition: Arc::new(Definition::load(&workflow_of(test_file)?)?), cases })
     }
 

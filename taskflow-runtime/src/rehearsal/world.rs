@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 use taskflow_connectors::channels::{Destination, Recorder};
 use taskflow_connectors::models::CannedModel;
-use taskflow_core::{Blobs, Env, ManualClock, Masker, Tx, flows};
+use taskflow_core::{Blobs, Env, ManualClock, Masker, SecretRef, Tx, flows};
 use taskflow_lobster::machine::{GateDefaults, Report, Start, Work};
 use taskflow_session::stories;
 use tempfile::TempDir;
@@ -96,6 +96,12 @@ fn launch(engine: &Engine, definition: &Arc<Definition>, case: &Case) -> Result<
     let folder = definition.source.path.parent().map(Path::to_owned).unwrap_or_default();
     let mut launch = Launch::new(engine, Arc::clone(definition), case.args.clone(), folder)?;
     launch.start.gates = GateDefaults { starter: STARTER.into(), ..GateDefaults::default() };
+    // A `jq` stage can read the environment.
+    for secret in &launch.facts.secrets {
+        if let SecretRef::Env(name) = secret {
+            launch.start.env.set(name, Masker::MASK);
+        }
+    }
     let zone = case.tz.clone().or(launch.facts.audience.zone).unwrap_or_else(|| "UTC".into());
     TimeZone::get(&zone).map_err(|_| {
         Error::refused(format_args!("`{zone}` is not a time zone; write one such as Europe/Vienna"))
