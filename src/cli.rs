@@ -45,6 +45,11 @@ pub enum Command {
     Dashboard(commands::dashboard::Args),
     Token(commands::token::Args),
     Mcp(commands::mcp::Args),
+    Service(commands::service::Args),
+    Status(commands::status::Args),
+    #[command(visible_alias = "automations")]
+    Cron(commands::cron::Args),
+    Sessions(commands::sessions::Args),
 
     Pack(commands::pack::Args),
     Publish(commands::publish::Args),
@@ -83,6 +88,10 @@ impl Command {
             Self::Dashboard(args) => commands::dashboard::run(&args),
             Self::Token(args) => commands::token::run(args),
             Self::Mcp(args) => commands::mcp::run(args).await,
+            Self::Service(args) => commands::service::run(args),
+            Self::Status(args) => commands::status::run(args).await,
+            Self::Cron(args) => commands::cron::run(args).await,
+            Self::Sessions(args) => commands::sessions::run(args).await,
 
             Self::Pack(args) => commands::pack::run(args),
             Self::Publish(args) => commands::publish::run(args).await,
@@ -102,6 +111,9 @@ impl Command {
             Self::Resume(_) | Self::Doctor(_) => Mode::Tool,
             Self::Tasks(args) => args.mode(),
             Self::Flow(args) => args.mode(),
+            Self::Status(args) => Mode::for_json(args.json),
+            Self::Cron(args) => args.mode(),
+            Self::Sessions(args) => args.mode(),
             _ => Mode::Human,
         }
     }

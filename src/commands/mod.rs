@@ -3,6 +3,7 @@
 pub mod approvals;
 pub mod backup;
 pub mod completions;
+pub mod cron;
 pub mod dashboard;
 pub mod decide;
 pub mod doctor;
@@ -20,6 +21,9 @@ pub mod resume;
 pub mod run;
 pub mod schema;
 pub mod serve;
+pub mod service;
+pub mod sessions;
+pub mod status;
 pub mod tasks;
 pub mod test;
 pub mod token;

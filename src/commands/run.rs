@@ -58,6 +58,10 @@ pub struct Values {
 }
 
 impl Values {
+    pub fn are_given(&self) -> bool {
+        !self.flags.is_empty() || self.args_json.is_some()
+    }
+
     pub fn for_workflow(&self, workflow: &Workflow) -> Result<Map<String, Value>> {
         let mut values = match self.args_json.as_deref().map(js::parse) {
             None => Map::new(),

@@ -13,3 +13,8 @@ pub fn zoned(time: Timestamp) -> ZonedDateTime {
 pub fn local(time: Timestamp) -> String {
     zoned(time).strftime("%Y-%m-%d %H:%M:%S %Z").to_string()
 }
+
+/// Like `Mon 2027-01-04 07:00:00 EST`.
+pub fn in_zone(time: Timestamp, zone: &TimeZone) -> String {
+    time.to_zoned_datetime(zone.clone()).strftime("%a %Y-%m-%d %H:%M:%S %Z").to_string()
+}

@@ -53,7 +53,8 @@ pub fn claim(tx: &Tx, awake_since: Timestamp, most_jobs: u32) -> Result<Vec<(Job
     Ok(notices)
 }
 
-fn claim_job(tx: &Tx, job: &mut Job, awake_since: Timestamp) -> Result<Vec<Notice>, StoreError> {
+/// Like [`claim`], for one job.
+pub fn claim_job(tx: &Tx, job: &mut Job, awake_since: Timestamp) -> Result<Vec<Notice>, StoreError> {
     let policy = job.spec.schedule.policy;
     // A staggered job lives that much behind the clock.
     let delay = policy.delay(&job.id);

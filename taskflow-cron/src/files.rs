@@ -14,6 +14,10 @@ pub fn keep(tx: &Tx, job_id: &str, version: &impl Serialize) -> Result<(), Store
     tx.run(sql, (job_id, Json(version))).map(drop)
 }
 
+pub fn discard(tx: &Tx, job_id: &str) -> Result<(), StoreError> {
+    tx.run("DELETE FROM cron_definitions WHERE job_id = ?1", [job_id]).map(drop)
+}
+
 pub fn kept<T: DeserializeOwned>(tx: &Tx, job_id: &str) -> Result<Option<T>, StoreError> {
     let sql = "SELECT definition FROM cron_definitions WHERE job_id = ?1";
     tx.one(sql, [job_id], |row| row.get(0).map(|Json(version)| version))

@@ -1,6 +1,7 @@
 //! What a job is.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -51,26 +52,32 @@ pub struct JobSpec {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub enum Payload {
-    Workflow {
-        path: PathBuf,
-        cwd: PathBuf,
-        args: Map<String, Value>,
-        /// A standing instruction to the workflow's model steps.
-        message: Option<String>,
-    },
+    Workflow(Workflow),
     Command(Command),
-    /// One turn of a model, or of an OpenClaw agent.
     #[serde(rename = "agentTurn")]
-    Message {
-        message: String,
-        /// The first that answers is used. With none, the configuration decides.
-        models: Vec<String>,
-        agent: Option<String>,
-    },
+    Message(Message),
     #[serde(rename = "systemEvent")]
     Reminder {
         text: String,
     },
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Workflow {
+    pub path: PathBuf,
+    pub cwd: PathBuf,
+    pub args: Map<String, Value>,
+    /// A standing instruction to the workflow's model steps.
+    pub message: Option<String>,
+}
+
+/// One turn of a model, or of an OpenClaw agent.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Message {
+    pub message: String,
+    /// The first that answers is used. With none, the configuration decides.
+    pub models: Vec<String>,
+    pub agent: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,8 +91,6 @@ pub struct Command {
     pub input: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub no_output_timeout_seconds: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub output_max_bytes: Option<usize>,
 }
 
 /// Where a run's output goes.
@@ -105,6 +110,20 @@ pub enum DeliveryMode {
     Announce,
     /// A JSON record of each run that ends.
     Webhook,
+}
+
+/// The file, the command line or the text.
+impl fmt::Display for Payload {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Workflow(workflow) => workflow.path.display().fmt(out),
+            Self::Command(command) => match command.argv.as_slice() {
+                [_, flag, script] if flag == "-c" || flag == "-lc" => out.write_str(script),
+                argv => out.write_str(&argv.join(" ")),
+            },
+            Self::Message(Message { message: text, .. }) | Self::Reminder { text } => out.write_str(text),
+        }
+    }
 }
 
 impl JobSpec {

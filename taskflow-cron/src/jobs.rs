@@ -1,5 +1,7 @@
 //! The table of jobs.
 
+use std::path::PathBuf;
+
 use rusqlite::Row;
 use taskflow_core::store::sql::{Json, Millis};
 use taskflow_core::{StoreError, Tx, id};
@@ -61,9 +63,11 @@ pub fn list(tx: &Tx) -> Result<Vec<Job>, StoreError> {
     tx.all(&format!("{SELECT} ORDER BY wake_at NULLS LAST, name"), [], read)
 }
 
-/// The jobs that served folders declare.
-pub fn served(tx: &Tx) -> Result<Vec<Job>, StoreError> {
-    tx.all(&format!("{SELECT} WHERE spec ->> 'folder' IS NOT NULL"), [], read)
+/// The folder and the file of each job that a served folder declares.
+pub fn served(tx: &Tx) -> Result<Vec<(PathBuf, PathBuf)>, StoreError> {
+    let sql =
+        "SELECT spec ->> 'folder' AS folder, spec ->> '$.payload.path' FROM cron_jobs WHERE folder NOT NULL";
+    tx.all(sql, [], |row| row.try_into().map(|(folder, file): (String, String)| (folder.into(), file.into())))
 }
 
 /// Adds a job, whose slots start now.

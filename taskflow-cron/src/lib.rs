@@ -47,8 +47,8 @@ mod timing;
 use taskflow_core::Schema;
 
 pub use calendar::Calendar;
-pub use claim::{Notice, claim, next_wake};
-pub use job::{Command, Delivery, DeliveryMode, Job, JobSpec, Payload};
+pub use claim::{Notice, claim, claim_job, next_wake};
+pub use job::{Command, Delivery, DeliveryMode, Job, JobSpec, Message, Payload, Workflow};
 pub use plan::MOST_GATES;
 pub use queue::{Start, run_now, start_next, start_queued};
 pub use run::{Run, RunState, Trigger};

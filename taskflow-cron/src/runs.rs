@@ -54,6 +54,13 @@ pub fn history(tx: &Tx, job_id: &str) -> Result<Vec<Run>, StoreError> {
     tx.all(&format!("{SELECT} WHERE job_id = ?1 ORDER BY id DESC"), [job_id], read)
 }
 
+/// The id of the latest job on record that has this name, or whose id starts so. It may have been removed.
+pub fn former_job(tx: &Tx, text: &str) -> Result<Option<String>, StoreError> {
+    let sql = "SELECT job_id FROM cron_runs WHERE ?1 != '' AND (job_name = ?1 COLLATE NOCASE OR instr(job_id, ?1) = 1)
+               ORDER BY id DESC LIMIT 1";
+    tx.one(sql, [text], |row| row.get(0))
+}
+
 /// The newest `most` records that have ended, newest first.
 pub fn latest_ended(tx: &Tx, job_id: &str, most: u32) -> Result<Vec<Run>, StoreError> {
     let sql = format!("{SELECT} WHERE job_id = ?1 AND ended_at NOT NULL ORDER BY id DESC LIMIT ?2");

@@ -179,6 +179,12 @@ impl Default for Policy {
 }
 
 impl Policy {
+    /// OpenClaw's `timeoutSeconds`, where zero lifts the limit. A year stands for that here.
+    pub fn timeout_of_seconds(seconds: u64) -> Period {
+        let year = Period::days(365);
+        if seconds == 0 { year } else { Period::seconds(seconds).min(year) }
+    }
+
     /// How long after each slot a job starts. OpenClaw's formula, so that an imported job keeps its minute.
     pub fn delay(&self, job_id: &str) -> Period {
         let hash = Sha256::digest(job_id).iter().take(4).fold(0, |hash, &byte| hash << 8 | u64::from(byte));

@@ -12,7 +12,7 @@ use taskflow_lobster::machine::{Conclusion, Release};
 use taskflow_session::SessionId;
 
 use crate::gates::{Gate, Verdict};
-use crate::jobs::{Changed, JobChange, Slots};
+use crate::jobs::{Begun, Changed, JobChange, Slots};
 use crate::managed::{Managed, Order};
 use crate::memory::SessionChange;
 use crate::{Engine, Error, Launch};
@@ -48,6 +48,9 @@ pub trait Backend: Send + Sync {
 
     /// Queues runs of a job outside its schedule, and gives their ids.
     async fn run_job(&self, job_id: &str, slots: Slots) -> Result<Vec<i64>, Error>;
+
+    /// Starts the job's oldest queued run for the caller to see on, unless a scheduler is there to do so.
+    async fn take_queued_run(&self, job_id: &str) -> Result<Option<Begun>, Error>;
 
     async fn change_session(&self, session: SessionId, change: SessionChange) -> Result<(), Error>;
 

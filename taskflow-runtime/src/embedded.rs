@@ -14,7 +14,8 @@ use taskflow_session::SessionId;
 use crate::backend::{Backend, Caller, Halt, Observer, Onward, Unattended};
 use crate::driver::{self, Patience};
 use crate::gates::{self, Gate, Ruling, Verdict};
-use crate::jobs::{Changed, JobChange, Slots};
+use crate::jobs::start::{self, Starter};
+use crate::jobs::{Begun, Changed, JobChange, Slots};
 use crate::managed::{Managed, Order};
 use crate::memory::SessionChange;
 use crate::{Engine, Error, Launch, claims, inbox, plain, presence, retry};
@@ -93,12 +94,25 @@ impl Backend for Engine {
     }
 
     async fn change_job(&self, change: JobChange) -> Result<Changed, Error> {
-        self.store.write(move |tx| change.apply(tx)).await.inspect(|_| self.wake_daemon())
+        let here = self.clone();
+        self.store.write(move |tx| change.apply(tx, &here)).await.inspect(|_| self.wake_daemon())
     }
 
     async fn run_job(&self, job_id: &str, slots: Slots) -> Result<Vec<i64>, Error> {
-        let job_id = job_id.to_owned();
-        self.store.write(move |tx| slots.enqueue(tx, &job_id)).await.inspect(|_| self.wake_daemon())
+        let (here, job_id) = (self.clone(), job_id.to_owned());
+        self.store.write(move |tx| slots.enqueue(tx, &here, &job_id)).await.inspect(|_| self.wake_daemon())
+    }
+
+    async fn take_queued_run(&self, job_id: &str) -> Result<Option<Begun>, Error> {
+        if self.daemon_is_up() {
+            return Ok(None);
+        }
+        let (here, me, job_id) = (self.clone(), self.process_name().await?, job_id.to_owned());
+        let take = move |tx: &Tx| {
+            let next = taskflow_cron::start_next(tx, &job_id)?;
+            next.map(|next| start::begin(tx, &here, &next, Starter::Foreground(&me))).transpose()
+        };
+        self.store.write(take).await
     }
 
     async fn change_session(&self, session: SessionId, change: SessionChange) -> Result<(), Error> {

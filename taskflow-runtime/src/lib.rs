@@ -29,6 +29,7 @@ pub mod presence;
 pub mod rehearsal;
 mod retry;
 pub mod review;
+pub mod service;
 pub mod status;
 pub mod story;
 pub mod supervisor;

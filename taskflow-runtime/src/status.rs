@@ -7,7 +7,7 @@ use taskflow_core::{Period, Tx};
 use taskflow_cron::{Job, MOST_GATES, RunState, files, jobs};
 use taskflow_delivery::outbox;
 
-use crate::jobs::JobView;
+use crate::jobs::{JobView, alerts};
 use crate::{Engine, Error, gates};
 
 const MOST_UPCOMING: usize = 5;
@@ -73,7 +73,7 @@ impl Status {
             status.attention.push(Concern::new("daemon", "it is not running, so no job fires", fix));
         }
         for job in jobs.into_iter().filter(|job| job.enabled) {
-            status.examine(tx, engine, &JobView::of(tx, job, 1)?);
+            status.examine(tx, engine, &JobView::of(tx, job, 1)?)?;
         }
         for (path, problem) in files::broken(tx)? {
             let path = path.display().to_string();
@@ -83,7 +83,7 @@ impl Status {
         Ok(status)
     }
 
-    fn examine(&mut self, tx: &Tx, engine: &Engine, view: &JobView) {
+    fn examine(&mut self, tx: &Tx, engine: &Engine, view: &JobView) -> Result<(), Error> {
         let JobView { job, open, history, .. } = view;
         let (name, id) = (&job.spec.name, short(&job.id));
         let mut report = |problem: String, fix: String| {
@@ -109,10 +109,11 @@ impl Status {
             let problem = format!("the clock was set back, and it has no slots until {until:.0}");
             report(problem, "set the clock right, or add the job afresh".into());
         }
-        if job.spec.on_failure.is_empty() && engine.config.alerts.on_failure.is_empty() {
+        if engine.config.alerts.on_failure.is_empty() && alerts::on_failure(tx, job)?.is_empty() {
             let fix = "give it `on_failure`, or set one under [alerts] in config.toml";
             self.warnings.push(Concern::new(name, "nobody is told if it fails", fix));
         }
+        Ok(())
     }
 
     fn add_stuck_work(&mut self, tx: &Tx) -> Result<(), Error> {

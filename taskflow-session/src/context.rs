@@ -11,12 +11,16 @@ const MOST_TITLES: u32 = 20;
 
 /// The date, and the session's memory.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Context {
     /// RFC 3339, with the zone's offset.
     pub now: String,
     /// Such as `Monday 4 January 2027`.
     pub date: String,
     pub timezone: String,
+    /// The slot that a scheduled run stands for, written like `now`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scheduled_for: Option<String>,
     #[serde(flatten)]
     pub memory: Memory,
 }
@@ -43,12 +47,21 @@ impl Context {
     ) -> Result<Self, StoreError> {
         let local = tx.now().to_zoned_datetime(zone.clone());
         Ok(Self {
-            now: local.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string(),
+            now: with_offset(tx.now(), zone),
+            scheduled_for: None,
             date: local.strftime("%A %-d %B %Y").to_string(),
             timezone: local.strftime("%:Q").to_string(),
             memory: Memory::load(tx, session, destinations)?,
         })
     }
+
+    pub fn for_slot(self, slot: Option<Timestamp>, zone: &TimeZone) -> Self {
+        Self { scheduled_for: slot.map(|slot| with_offset(slot, zone)), ..self }
+    }
+}
+
+fn with_offset(time: Timestamp, zone: &TimeZone) -> String {
+    time.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%dT%H:%M:%S%:z").to_string()
 }
 
 impl Memory {

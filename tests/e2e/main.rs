@@ -17,6 +17,7 @@ mod delivery;
 mod gates;
 mod packages;
 mod processes;
+mod scheduling;
 mod server;
 mod testing;
 mod tracking;

@@ -99,12 +99,16 @@ impl Args {
     fn work(&self) -> Result<Work> {
         let cwd = std::env::current_dir().context("cannot find the working directory")?;
         Ok(match (self.message.clone(), &self.acp) {
-            (None, _) => {
-                Work::Command(Command { argv: self.argv.clone(), cwd, env: Env::default(), input: None })
-            }
+            (None, _) => Work::Command(Command {
+                argv: self.argv.clone(),
+                cwd,
+                env: Env::default(),
+                input: None,
+                longest_silence: None,
+            }),
             (Some(message), None) => {
                 let models = self.model.iter().flat_map(|list| &list.0).map(ToString::to_string).collect();
-                Work::Turn(Turn { message, models, session: self.session.clone() })
+                Work::Turn(Turn { message, models, session: self.session.clone(), zone: None })
             }
             (Some(message), Some(agent)) => {
                 let agent = shlex::split(agent).filter(|words| !words.is_empty());

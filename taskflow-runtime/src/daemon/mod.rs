@@ -1,7 +1,9 @@
 //! The long-running process: a few services over one engine.
 
 mod flows;
+mod folders;
 mod outbox;
+mod scheduler;
 mod upkeep;
 
 use std::fs::{File, TryLockError};
@@ -39,11 +41,16 @@ pub struct Daemon {
 
 impl Daemon {
     /// Becomes the state folder's one daemon, and starts on its flows and on the workflows in `folders`.
-    #[expect(unused_variables)]
     pub async fn start(engine: &Engine, folders: Vec<PathBuf>) -> Result<Self, Error> {
         let lock = lock(engine)?;
         engine.presence().await?.answer_to(&engine.home, DAEMON)?;
+        engine.warm_up();
         let mut services = JoinSet::new();
+        // Before the scheduler starts, so that slots are caught up with the files as they are now.
+        if let Some(folders) = folders::Folders::load(engine, &folders).await? {
+            services.spawn(folders.serve());
+        }
+        services.spawn(scheduler::serve(engine.clone()));
         services.spawn(flows::serve(engine.clone()));
         services.spawn(outbox::serve(engine.clone()));
         services.spawn(upkeep::serve(engine.clone()));

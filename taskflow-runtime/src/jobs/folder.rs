@@ -13,20 +13,23 @@ const NOT_WORKFLOWS: [&str; 2] = ["node_modules", "target"];
 pub struct Contents {
     /// Those that are named like workflows, in order.
     pub files: Vec<PathBuf>,
-    /// The folders that were read.
-    pub folders: Vec<PathBuf>,
     pub unreadable: Vec<(PathBuf, io::Error)>,
 }
 
 /// Looks through `folder` and its subfolders, leaving out whatever is hidden and links to folders.
 pub fn scan(folder: &Path) -> Contents {
+    scan_with(folder, &mut |_| {})
+}
+
+/// Like [`scan`], and hands each folder to `before_reading`.
+pub(super) fn scan_with(folder: &Path, before_reading: &mut dyn FnMut(&Path)) -> Contents {
     let mut contents = Contents::default();
     let mut pending = vec![(folder.to_owned(), 0)];
     while let Some((folder, depth)) = pending.pop() {
+        before_reading(&folder);
         match contents.read(&folder) {
             Ok(inner) => {
                 pending.extend(inner.into_iter().filter(|_| depth < DEEPEST).map(|inner| (inner, depth + 1)));
-                contents.folders.push(folder);
             }
             Err(error) => contents.unreadable.push((folder, error)),
         }

@@ -1,20 +1,29 @@
 //! Scheduled jobs: changing them, starting their runs, and showing how they stand.
 
+pub(crate) mod alerts;
 pub(crate) mod announce;
 mod change;
 pub mod folder;
+pub mod import;
+pub(crate) mod served;
 pub(crate) mod slot;
+pub(crate) mod start;
+pub(crate) mod task;
 mod view;
+mod workflow;
 
 use std::num::NonZeroU32;
 
 use serde::Deserialize;
+use taskflow_connectors::channels::Destination;
 use taskflow_core::id::short;
 use taskflow_core::{Period, Tx};
-use taskflow_cron::{Job, jobs};
+use taskflow_cron::{Job, JobSpec, jobs};
+use taskflow_session::Session;
 
 pub use self::change::{Changed, JobChange, Slots};
 pub use self::slot::Slot;
+pub use self::start::Begun;
 pub use self::view::{JobView, RunView, shown};
 use crate::Error;
 
@@ -48,6 +57,14 @@ pub fn lookup(tx: &Tx, text: &str) -> Result<Job, Error> {
             Err(Error::refused(format_args!("`{text}` fits {count} jobs; use an id: {}", ids.join(", "))))
         }
     }
+}
+
+fn session(spec: &JobSpec) -> Result<Session, Error> {
+    spec.session.as_deref().map_or(Ok(Session::Isolated), str::parse).map_err(Error::refused)
+}
+
+fn destination(stored: &str) -> Result<Destination, Error> {
+    stored.parse().map_err(Error::refused)
 }
 
 fn unknown(text: &str) -> Error {

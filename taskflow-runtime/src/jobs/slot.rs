@@ -1,19 +1,26 @@
 //! Keeping a run's record in step with the flow that does its work.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use taskflow_connectors::channels::Destination;
-use taskflow_core::Tx;
+use serde_json::json;
+use taskflow_connectors::channels::{Content, Destination};
 use taskflow_core::flows::{Flow, FlowStatus};
-use taskflow_cron::{RunState, runs};
+use taskflow_core::{Tx, tasks};
+use taskflow_cron::{DeliveryMode, Job, Notice, Run, RunState, jobs, runs};
 use taskflow_lobster::machine::{Conclusion, Decision};
 
-use crate::{Engine, Error, Facts};
+use super::{JobView, RunView, alerts, announce};
+use crate::{Engine, Error, Facts, claims, embedded, presence};
+
+const REPLACED: &str = "a later slot replaced it";
 
 /// The run of a job that a flow stands for.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Slot {
     pub run_id: i64,
     pub job_id: String,
+    /// The time that the run stands for, which is long past if it is caught up or backfilled.
+    pub at: Timestamp,
     /// Where the job sends the result, beyond the workflow's own destinations.
     pub announce: Option<Destination>,
 }
@@ -62,16 +69,74 @@ pub(crate) fn ended(
             let fate = if *decision == Decision::Expired { "expired" } else { "was rejected" };
             (RunState::Cancelled, Some(format!("the gate `{step}` {fate}")), None)
         }
-        None => (RunState::Cancelled, run.reason.clone().or_else(|| Some("it was cancelled".into())), None),
+        None => (RunState::Cancelled, Some(why_cancelled(&run).into()), None),
     };
+    conclude(tx, engine, &run, state, reason.as_deref(), summary).map(drop)
+}
+
+/// Ends a run. Gives its job as it was, since a job that has had its one run is removed with that.
+pub(super) fn conclude(
+    tx: &Tx,
+    engine: &Engine,
+    run: &Run,
+    state: RunState,
+    reason: Option<&str>,
+    summary: Option<&str>,
+) -> Result<Option<Job>, Error> {
+    let job = jobs::get(tx, &run.job_id)?;
     if let Some(summary) = summary {
         runs::set_summary(tx, run.id, summary)?;
     }
-    runs::set_state(tx, &run, state, reason.as_deref())?;
-    make_room(tx, engine)
+    runs::set_state(tx, run, state, reason)?;
+    if let Some(job) = &job {
+        announce::post(tx, engine, job, run, DeliveryMode::Webhook, || record(tx, job, run.id))?;
+    }
+    make_room(tx, engine).map(|()| job)
 }
 
-fn run_of(tx: &Tx, facts: &Facts) -> Result<Option<taskflow_cron::Run>, Error> {
+/// What `--webhook` is sent.
+fn record(tx: &Tx, job: &Job, run_id: i64) -> Result<Option<Content>, Error> {
+    let Some(run) = runs::get(tx, run_id)? else { return Ok(None) };
+    let mut record = RunView::of(tx, run)?.to_json();
+    record["job"] = JobView::of(tx, job.clone(), 1)?.to_json();
+    // A command line or its variables may hold a secret.
+    record["job"]["payload"] = json!({"kind": record["job"]["payload"]["kind"]});
+    Ok(Some(Content::Json(record)))
+}
+
+/// Acts on what claiming the job's slots brought to light.
+pub(crate) fn heed(tx: &Tx, engine: &Engine, job: &Job, notice: Notice) -> Result<(), Error> {
+    match notice {
+        Notice::Missed { slots, reason } => alerts::missed(tx, engine, job, slots, &reason),
+        Notice::TooManyGates => alerts::too_many_gates(tx, engine, job),
+        Notice::Cancel { work_id } => replace(tx, engine, &work_id),
+    }
+}
+
+/// Stops the flow or task of an earlier run, for the sake of a later slot.
+fn replace(tx: &Tx, engine: &Engine, work_id: &str) -> Result<(), Error> {
+    let Some(run) = runs::of_work(tx, work_id)? else { return Ok(()) };
+    let worker = match claims::find(tx, work_id)? {
+        Some(claim) => embedded::request_cancel(tx, work_id).map(|_| claim.driver),
+        None => tasks::request_cancel(tx, work_id).map(|task| task.execution_owner).map_err(Error::from),
+    };
+    let state = match worker {
+        Ok(worker) => {
+            presence::wake(&engine.home, worker.as_deref().unwrap_or(presence::DAEMON), work_id);
+            run.state
+        }
+        // There is nothing left to stop.
+        Err(Error::Flow(_)) => RunState::Cancelled,
+        Err(error) => return Err(error),
+    };
+    Ok(runs::set_state(tx, &run, state, Some(REPLACED))?)
+}
+
+pub(super) fn why_cancelled(run: &Run) -> &'static str {
+    if run.reason.as_deref() == Some(REPLACED) { REPLACED } else { "it was cancelled" }
+}
+
+fn run_of(tx: &Tx, facts: &Facts) -> Result<Option<Run>, Error> {
     Ok(facts.slot.as_ref().map(|slot| runs::get(tx, slot.run_id)).transpose()?.flatten())
 }
 

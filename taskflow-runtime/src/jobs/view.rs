@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use taskflow_connectors::channels::Destination;
 use taskflow_core::{Period, StoreError, Tx};
-use taskflow_cron::{Delivery, DeliveryMode, Job, Payload, Run, RunState, jobs, runs};
+use taskflow_cron::{Delivery, DeliveryMode, Job, Message, Payload, Run, RunState, jobs, runs};
 use taskflow_delivery::Status;
 use taskflow_delivery::outbox::{self, Receipt};
 
@@ -23,6 +23,8 @@ pub struct RunView {
     pub run: Run,
     /// The worst fate of its results, if it had any to deliver.
     pub delivery: Option<Receipt>,
+    /// Whether a delivery in trouble was only a best effort.
+    excused: bool,
 }
 
 impl JobView {
@@ -52,6 +54,13 @@ impl JobView {
         }
     }
 
+    /// `None` if its workflow decides.
+    pub fn session(&self) -> Option<&str> {
+        let spec = &self.job.spec;
+        let is_decided = spec.folder.is_some() || !matches!(spec.payload, Payload::Workflow(_));
+        spec.session.as_deref().or(is_decided.then_some("isolated"))
+    }
+
     pub fn to_json(&self) -> Value {
         let Job { id, spec, enabled, problem, failures, created_at, updated_at, .. } = &self.job;
         let (policy, state) = (spec.schedule.policy, self.state(*failures));
@@ -60,7 +69,7 @@ impl JobView {
         let mut payload = json!(spec.payload);
         payload["timeoutSeconds"] = policy.timeout.0.as_secs().into();
         let mut agent = None;
-        if let Payload::Message { models, agent: named, .. } = &spec.payload {
+        if let Payload::Message(Message { models, agent: named, .. }) = &spec.payload {
             (payload["model"], payload["fallbacks"], agent) =
                 (json!(models.first()), json!(models.get(1..)), named.as_ref());
         }
@@ -78,7 +87,7 @@ impl JobView {
             "schedule": without_nulls(schedule),
             "scheduleText": spec.schedule.timing.to_string(),
             "policy": policy,
-            "sessionTarget": spec.session.as_deref().unwrap_or("isolated"),
+            "sessionTarget": self.session(),
             "wakeMode": "now",
             "payload": without_nulls(payload),
             "delivery": delivery(spec.delivery.as_ref()),
@@ -117,7 +126,10 @@ impl JobView {
 impl RunView {
     pub fn of(tx: &Tx, run: Run) -> Result<Self, StoreError> {
         let delivery = run.work_id.as_deref().map(|work_id| outbox::outcome(tx, work_id));
-        Ok(Self { delivery: delivery.transpose()?.flatten(), run })
+        let delivery = delivery.transpose()?.flatten();
+        let troubled = delivery.as_ref().filter(|receipt| receipt.queued && receipt.status.is_trouble());
+        let letter = troubled.map(|receipt| outbox::letter(tx, &receipt.key)).transpose()?.flatten();
+        Ok(Self { run, delivery, excused: letter.is_some_and(|letter| letter.watch.is_none()) })
     }
 
     /// In OpenClaw's words: `ok`, `error` or `skipped`. A run that has not ended gives its state.
@@ -132,6 +144,7 @@ impl RunView {
     /// `succeeded` only if the run ended well and what it had to say arrived.
     pub fn completion(&self) -> &'static str {
         match (self.run.state, self.delivery.as_ref().map(|receipt| receipt.status)) {
+            (RunState::Ok, _) if self.excused => "succeeded",
             (RunState::Ok, Some(Status::Pending | Status::Unknown)) => "unknown",
             (RunState::Ok, None | Some(Status::Delivered | Status::NothingToSend | Status::Dismissed)) => {
                 "succeeded"
@@ -156,7 +169,7 @@ impl RunView {
     }
 
     pub fn to_json(&self) -> Value {
-        let Self { run, delivery } = self;
+        let Self { run, delivery, .. } = self;
         let run_at = run.started_at.unwrap_or(run.slot);
         without_nulls(json!({
             "ts": run.ended_at.unwrap_or(run_at).as_millisecond(),

@@ -51,14 +51,20 @@ pub fn unknown(session: &SessionId) -> Error {
 
 /// The zone of the flow's schedule, or else this machine's.
 pub fn zone(job: &Job) -> TimeZone {
-    let named = job.facts.audience.zone.as_deref().and_then(|name| TimeZone::get(name).ok());
-    named.unwrap_or_else(TimeZone::system)
+    zone_named(job.facts.audience.zone.as_deref())
+}
+
+pub(crate) fn zone_named(name: Option<&str>) -> TimeZone {
+    name.and_then(|name| TimeZone::get(name).ok()).unwrap_or_else(TimeZone::system)
 }
 
 /// The date and the session's memory, for a model.
 pub async fn context(job: &Job) -> Result<Context, Failure> {
     let (facts, zone) = (job.facts.clone(), zone(job));
-    let load = move |tx: &Tx| Context::load(tx, &facts.session, &facts.audience.readers, &zone);
+    let load = move |tx: &Tx| {
+        let context = Context::load(tx, &facts.session, &facts.audience.readers, &zone)?;
+        Ok::<_, StoreError>(context.for_slot(facts.slot.as_ref().map(|slot| slot.at), &zone))
+    };
     job.engine.store.read(load).await.map_err(Failure::transient)
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use taskflow_connectors::channels::{Content, Message, Recipient, Recipients};
+use taskflow_connectors::channels::{Content, Destination, Message, Recipient, Recipients};
 use taskflow_cron::ScheduleSpec;
 use taskflow_delivery::Heartbeat;
 use taskflow_delivery::alerts::Watch;
@@ -55,6 +55,15 @@ impl Audience {
             folder: start.cwd.clone(),
             first_flow: flow_id.to_owned(),
         })
+    }
+
+    /// Says whether it is new to the run.
+    pub(crate) fn add_reader(&mut self, destination: &Destination) -> bool {
+        let reader = destination.to_string();
+        let is_new = !self.readers.contains(&reader);
+        self.readers.retain(|other| other != OUTPUT && *other != reader);
+        self.readers.push(reader);
+        is_new
     }
 }
 

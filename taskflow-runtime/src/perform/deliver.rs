@@ -72,7 +72,8 @@ fn require_approved(job: &Job, recipients: &Recipients, digest: &String) -> Resu
 
 fn letter(job: &Job, recipients: Recipients, content: Option<Content>, digest: &str) -> Letter {
     let key = format!("{}/{}/{}", job.facts.audience.first_flow, job.work.path(), short(digest));
-    let message = content.map(|content| job.facts.message(content, job.engine.clock.now()));
+    let at = job.facts.slot.as_ref().map_or_else(|| job.engine.clock.now(), |slot| slot.at);
+    let message = content.map(|content| job.facts.message(content, at));
     let to = recipients.anchored(job.work.folder());
     Letter::new(key, Purpose::Result, message, to, &job.cwd).about(&job.facts.flow_id)
 }

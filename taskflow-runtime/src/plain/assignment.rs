@@ -31,6 +31,8 @@ pub struct Command {
     pub cwd: PathBuf,
     pub env: Env,
     pub input: Option<String>,
+    /// It is stopped once it has printed nothing for this long.
+    pub longest_silence: Option<Period>,
 }
 
 /// One question to a model.
@@ -41,6 +43,8 @@ pub struct Turn {
     pub models: Vec<String>,
     /// The model is told what it holds, and the answer is added to it.
     pub session: Session,
+    /// The IANA zone of the date that the model is told, if it is not this machine's.
+    pub zone: Option<String>,
 }
 
 /// One prompt to an Agent Client Protocol agent.

@@ -15,6 +15,7 @@ pub(super) async fn run(attempt: &Attempt, command: &Command) -> Outcome {
     let process = Process {
         stdin: command.input.as_deref().unwrap_or_default().into(),
         timeout: timeout.map(|limit| limit.0),
+        longest_silence: command.longest_silence.map(|limit| limit.0),
         masker: masker.clone(),
         log: Some(attempt.log()),
         ..Process::new(command.argv.clone(), env, &command.cwd, attempt.blobs())

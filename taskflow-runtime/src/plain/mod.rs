@@ -25,7 +25,7 @@ pub use self::assignment::{Assignment, Command, Permission, Prompt, Turn, Work};
 pub use self::errand::{Errand, take_over};
 pub use self::runner::run;
 pub(crate) use self::runner::{Restart, recover};
-use crate::{Engine, Error, presence, supervisor};
+use crate::{Engine, Error, jobs, presence, supervisor};
 
 /// How often, and how many times, `cancel` looks whether the task has stopped.
 const CANCEL_POLLS: (Duration, u32) = (Duration::from_millis(10), 500);
@@ -57,6 +57,7 @@ pub(crate) fn end(
         let delivery = if remembered { DeliveryStatus::SessionQueued } else { DeliveryStatus::NotApplicable };
         tasks::set_delivery(tx, task_id, delivery)?;
     }
+    jobs::task::ended(tx, engine, &task, output)?;
     Ok(tasks::get(tx, task_id)?)
 }
 

@@ -1,6 +1,5 @@
 //! One question to a model.
 
-use jiff::tz::TimeZone;
 use serde_json::json;
 use taskflow_connectors::models::{Conversation, ModelList, Models};
 use taskflow_core::{Failure, FailureKind};
@@ -8,7 +7,7 @@ use taskflow_session::Context;
 
 use super::Turn;
 use super::attempt::{Attempt, Outcome};
-use crate::Engine;
+use crate::{Engine, memory};
 
 pub(super) async fn run(attempt: &Attempt, turn: &Turn) -> Outcome {
     let engine = &attempt.engine;
@@ -25,8 +24,8 @@ pub(super) async fn run(attempt: &Attempt, turn: &Turn) -> Outcome {
 async fn ask(engine: &Engine, models: &Models<'_>, turn: &Turn) -> Result<String, Failure> {
     let named = turn.models.iter().map(|model| model.parse()).collect::<Result<_, _>>();
     let named = ModelList(named.map_err(Failure::permanent)?);
-    let session = turn.session.clone();
-    let context = engine.store.read(move |tx| Context::load(tx, &session, &[], &TimeZone::system())).await;
+    let (session, zone) = (turn.session.clone(), memory::zone_named(turn.zone.as_deref()));
+    let context = engine.store.read(move |tx| Context::load(tx, &session, &[], &zone)).await;
     let instructions = format!(
         "You are doing a task unattended, so nobody can answer a question. Reply with the result only.\n\
          The date, and what earlier runs left for this one:\n{}",

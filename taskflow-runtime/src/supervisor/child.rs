@@ -17,6 +17,7 @@ use rustix::process::{Pid, Signal, kill_process_group, test_kill_process};
 use taskflow_core::{Text, TextWriter};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use super::transcript::{Stream, Transcript};
@@ -95,18 +96,21 @@ impl Child {
         output: &mut TextWriter,
         transcript: &Transcript<'_>,
     ) -> Ending {
-        let limit = process.max_output_bytes;
+        let (limit, heard) = (process.max_output_bytes, Notify::new());
         let stdout = drain(&mut self.stdout, limit, |bytes| {
+            heard.notify_one();
             transcript.add(Stream::Stdout, bytes);
             output.write_all(bytes)
         });
         let stderr = drain(&mut self.stderr, limit, |bytes| {
+            heard.notify_one();
             transcript.add(Stream::Stderr, bytes);
             Ok(())
         });
         let mut reading = pin!(async { tokio::try_join!(stdout, stderr) }.fuse());
         let status = tokio::select! {
             Err(ending) = &mut reading => return ending,
+            ending = fall_silent(process.longest_silence, &heard) => return ending,
             status = self.leader.wait() => status,
         };
         match status.map(|status| (status.code(), status.signal())) {
@@ -195,6 +199,12 @@ async fn time_out(limit: Option<Duration>) -> Ending {
     let Some(limit) = limit else { return pending().await };
     sleep(limit).await;
     Ending::TimedOut(limit)
+}
+
+async fn fall_silent(limit: Option<Duration>, heard: &Notify) -> Ending {
+    let Some(limit) = limit else { return pending().await };
+    while timeout(limit, heard.notified()).await.is_ok() {}
+    Ending::Silent(limit)
 }
 
 /// A large output is synced to disk, which must not hold up the other processes.

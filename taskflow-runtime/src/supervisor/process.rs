@@ -19,6 +19,8 @@ pub struct Process {
     /// Holds a large `stdin`, and receives a large output.
     pub blobs: Blobs,
     pub timeout: Option<Duration>,
+    /// How long it may go without writing to either stream.
+    pub longest_silence: Option<Duration>,
     /// The most that the process may write to each of its two streams.
     pub max_output_bytes: u64,
     /// Applied to the log and to [`Finished::stderr`], not to the output.
@@ -45,6 +47,7 @@ impl Process {
             blobs,
             timeout: None,
             max_output_bytes: limit.unwrap_or(Self::MAX_OUTPUT_BYTES),
+            longest_silence: None,
             masker: Masker::default(),
             log: None,
         }
@@ -79,6 +82,8 @@ pub enum Ending {
     Signalled(i32),
     #[error("timed out after {}ms", .0.as_millis())]
     TimedOut(Duration),
+    #[error("was stopped: it printed nothing for {}s", .0.as_secs())]
+    Silent(Duration),
     #[error("was stopped")]
     Stopped,
     #[error("was stopped: its output exceeded {0} bytes; write less, or raise LOBSTER_MAX_OUTPUT_BYTES")]

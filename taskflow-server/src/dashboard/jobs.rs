@@ -61,9 +61,9 @@ fn name(job: &Job) -> &str {
 
 fn work(job: &Job) -> String {
     match &job.spec.payload {
-        Payload::Workflow { path, .. } => path.display().to_string(),
+        Payload::Workflow(workflow) => workflow.path.display().to_string(),
         Payload::Command(_) => "a command".into(),
-        Payload::Message { .. } => "a message to a model".into(),
+        Payload::Message(_) => "a message to a model".into(),
         Payload::Reminder { .. } => "a reminder".into(),
     }
 }
