@@ -112,12 +112,12 @@ pub async fn work_off(backend: &dyn Backend, job: &Job, json: bool) -> Result<bo
     while let Some(begun) = backend.take_queued_run(&job.id).await? {
         let mut signals = Signals::listen()?;
         let progress = Arc::new(Progress::new(Mode::for_json(json), true));
-        let mut work = std::pin::pin!(see_on(backend, &begun, Arc::clone(&progress)));
+        let mut work = Box::pin(see_on(backend, &begun, Arc::clone(&progress)));
         tokio::select! {
             done = &mut work => done?,
             _ = signals.next() => {
                 // The work does its own stopping, so it must be kept going meanwhile.
-                let _ = tokio::join!(stop(backend, &begun), work);
+                let _ = tokio::join!(Box::pin(stop(backend, &begun)), work);
                 progress.finish();
                 bail!("interrupted; the run was cancelled");
             }

@@ -52,7 +52,7 @@ impl TimingFlags {
         match schedule.strip_prefix("every ").map(str::parse) {
             Some(Ok(every)) => self.every = Some(every),
             _ if schedule.starts_with('@') || schedule.split_whitespace().count() > 2 => {
-                self.cron = Some(schedule)
+                self.cron = Some(schedule);
             }
             _ => self.at = Some(schedule),
         }

@@ -29,11 +29,10 @@ pub enum Begun {
 
 /// A job that cannot start fails its own run, and holds up no other.
 pub(crate) fn begin(tx: &Tx, engine: &Engine, start: &Start, starter: Starter) -> Result<Begun, Error> {
-    let (Starter::Daemon(me) | Starter::Foreground(me)) = starter;
     let begun = match &start.job.spec.payload {
         Payload::Workflow(payload) => workflow::begin(tx, engine, start, payload, starter),
-        Payload::Command(command) => task::begin_command(tx, engine, start, command, me),
-        Payload::Message(message) => task::begin_message(tx, engine, start, message, me),
+        Payload::Command(command) => task::begin_command(tx, engine, start, command, starter),
+        Payload::Message(message) => task::begin_message(tx, engine, start, message, starter),
         Payload::Reminder { text } => task::remind(tx, engine, start, text),
     };
     match begun {
@@ -60,8 +59,12 @@ pub(super) fn environment(tx: &Tx, Start { job, run }: &Start) -> Env {
     ])
 }
 
-/// The configured waits, as far as they end before the job's next slot.
-pub(super) fn backoff(engine: &Engine, job: &Job, now: Timestamp) -> Vec<Period> {
+/// The configured waits, as far as they end before the job's next slot. A person who is watching hears of a
+/// failure at once.
+pub(super) fn backoff(engine: &Engine, job: &Job, now: Timestamp, starter: Starter) -> Vec<Period> {
+    if let Starter::Foreground(_) = starter {
+        return Vec::new();
+    }
     let next_slot = job.next_start().unwrap_or(Timestamp::MAX);
     let within_slot = |retry_at: &mut Timestamp, wait: &Period| {
         *retry_at = wait.after(*retry_at);

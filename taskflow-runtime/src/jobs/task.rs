@@ -8,7 +8,7 @@ use taskflow_delivery::alerts::{Alert, Kind};
 use taskflow_lobster::js;
 use taskflow_session::summaries;
 
-use super::start::{self, Begun};
+use super::start::{self, Begun, Starter};
 use super::{alerts, announce, session, slot};
 use crate::plain::{self, Assignment, Turn, Work};
 use crate::{Engine, Error, memory, messaging};
@@ -20,7 +20,7 @@ pub(super) fn begin_command(
     engine: &Engine,
     start: &Start,
     command: &Command,
-    me: &str,
+    starter: Starter,
 ) -> Result<Begun, Error> {
     let mut env = start::environment(tx, start);
     env.set(memory::VARIABLE, memory::as_json(tx, &session(&start.job.spec)?, &[])?);
@@ -32,7 +32,7 @@ pub(super) fn begin_command(
         input: command.input.clone(),
         longest_silence: command.no_output_timeout_seconds.map(Period::seconds),
     });
-    record(tx, engine, start, work, me)
+    record(tx, engine, start, work, starter)
 }
 
 pub(super) fn begin_message(
@@ -40,13 +40,13 @@ pub(super) fn begin_message(
     engine: &Engine,
     start: &Start,
     Message { message, models, agent }: &Message,
-    me: &str,
+    starter: Starter,
 ) -> Result<Begun, Error> {
     let (Start { job, run }, session) = (start, session(&start.job.spec)?);
     let Some(agent) = agent else {
         let zone = job.spec.schedule.timing.zone().iana_name().map(Into::into);
         let turn = Turn { message: message.clone(), models: models.clone(), session, zone };
-        return record(tx, engine, start, Work::Turn(turn), me);
+        return record(tx, engine, start, Work::Turn(turn), starter);
     };
     let key = session.id().map_or_else(|| format!("cron:{}:run:{}", job.id, run.id), ToString::to_string);
     let mut argv = vec![
@@ -59,7 +59,7 @@ pub(super) fn begin_message(
     ];
     argv.extend(models.first().map(|model| format!("--model={model}")));
     let command = Command { argv, cwd: engine.home.path().to_owned(), ..Command::default() };
-    begin_command(tx, engine, start, &command, me)
+    begin_command(tx, engine, start, &command, starter)
 }
 
 /// A reminder has no work to do, so its task ends as it begins.
@@ -70,9 +70,10 @@ pub(super) fn remind(tx: &Tx, engine: &Engine, start: &Start, text: &str) -> Res
     plain::end(tx, engine, &task.task_id, Ending::succeeded(text), text).map(|_| Begun::Over)
 }
 
-fn record(tx: &Tx, engine: &Engine, start: &Start, work: Work, me: &str) -> Result<Begun, Error> {
+fn record(tx: &Tx, engine: &Engine, start: &Start, work: Work, starter: Starter) -> Result<Begun, Error> {
+    let (Starter::Daemon(me) | Starter::Foreground(me)) = starter;
     let timeout = Some(start.job.spec.schedule.policy.timeout);
-    let assignment = Assignment { work, timeout, backoff: start::backoff(engine, &start.job, tx.now()) };
+    let assignment = Assignment { work, timeout, backoff: start::backoff(engine, &start.job, tx.now(), starter) };
     let task = plain::record(tx, new_task(engine, start), &assignment, me)?;
     runs::attach(tx, start.run.id, &task.task_id)?;
     Ok(Begun::Task(task.task_id))

@@ -63,7 +63,7 @@ pub(super) fn begin(
         Starter::Foreground(me) => (latest(tx, engine, job, payload)?, Some(me)),
     };
     launch.start.env = start::environment(tx, start);
-    launch.start.backoff = start::backoff(engine, job, tx.now());
+    launch.start.backoff = start::backoff(engine, job, tx.now(), starter);
     launch.start.timeout = Some(job.spec.schedule.policy.timeout);
     if run.trigger == Trigger::Schedule {
         launch.facts.starter = "the scheduler".into();

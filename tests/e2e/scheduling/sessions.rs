@@ -104,7 +104,9 @@ fn runs_that_share_a_session_all_count_and_its_size_stays_bounded() {
     let size_after_ten_more = || {
         let running: Vec<_> =
             (0..10).map(|_| sandbox.spawn("run w.lobster --session session:desk")).collect();
-        running.into_iter().for_each(|run| drop(run.wait().ok()));
+        for run in running {
+            run.wait().ok();
+        }
         sandbox.run("run w.lobster --session session:desk").ok();
         sandbox.read("memory.json").len()
     };
