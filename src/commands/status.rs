@@ -75,7 +75,7 @@ fn concerns(heading: impl std::fmt::Display, concerns: &[Concern]) -> Result<()>
     if !concerns.is_empty() {
         terminal::print(format_args!("\n{heading}"))?;
     }
-    for Concern { subject, problem, fix } in concerns.iter().take(MOST_SHOWN) {
+    for Concern { subject, problem, fix, .. } in concerns.iter().take(MOST_SHOWN) {
         let problem = problem.lines().next().unwrap_or_default();
         terminal::print(terminal::inert(&format!("  {subject}: {problem}\n    → {fix}")))?;
     }

@@ -73,7 +73,8 @@ pub(super) fn remind(tx: &Tx, engine: &Engine, start: &Start, text: &str) -> Res
 fn record(tx: &Tx, engine: &Engine, start: &Start, work: Work, starter: Starter) -> Result<Begun, Error> {
     let (Starter::Daemon(me) | Starter::Foreground(me)) = starter;
     let timeout = Some(start.job.spec.schedule.policy.timeout);
-    let assignment = Assignment { work, timeout, backoff: start::backoff(engine, &start.job, tx.now(), starter) };
+    let assignment =
+        Assignment { work, timeout, backoff: start::backoff(engine, &start.job, tx.now(), starter) };
     let task = plain::record(tx, new_task(engine, start), &assignment, me)?;
     runs::attach(tx, start.run.id, &task.task_id)?;
     Ok(Begun::Task(task.task_id))
