@@ -19,7 +19,7 @@ def flow_becomes(page: Page, status: str) -> None:
 
 def open_latest_flow(page: Page) -> None:
     page.get_by_role("link", name="Flows", exact=True).click()
-    page.get_by_role("link", name="brief").click()
+    page.get_by_role("main").get_by_role("link", name="brief").click()
 
 
 def approve(page: Page) -> None:

@@ -102,3 +102,32 @@ fn lists_filter_and_page() {
     served.owner.get("/api/flows?status=nope").is(400).has("running");
     served.owner.get("/api/flows?limit=100000").is(400).has("from 1 to 500");
 }
+
+#[test]
+fn jobs_run_pause_and_show_in_the_metrics() {
+    let served = Served::workflow("name: 'a \"b\"'\nschedule: {every: 1s}\nsteps: [{id: a, run: 'true'}]");
+    let job = eventually("a success", || {
+        served.owner.get("/api/jobs").json()["jobs"]
+            .get(0)
+            .filter(|job| job["state"]["lastSuccessAtMs"].is_i64())
+            .cloned()
+    });
+    let (id, path) = (text(&job["id"]), format!("/api/jobs/{}", text(&job["id"])));
+    assert_eq!(served.owner.post(&format!("{path}/pause"), "").is(200).json()["enabled"], false);
+
+    let labels = format!(r#"name="a \"b\"",id="{id}""#);
+    let metrics = served.owner.get("/metrics").is(200);
+    metrics
+        .has(&format!("taskflow_job_enabled{{{labels}}} 0\n"))
+        .has(&format!("taskflow_job_last_success_timestamp_seconds{{{labels}}} 1"))
+        .has(&format!("taskflow_job_lateness_seconds{{{labels}}} "))
+        .has(&format!("taskflow_job_runs{{{labels},outcome=\"ok\"}} "))
+        .has("taskflow_flows{status=\"failed\"} 0\n");
+
+    let run = eventually("room for a run", || {
+        served.owner.post(&format!("{path}/run"), "").json().get("runId").cloned()
+    });
+    let newest = served.owner.get(&format!("{path}/runs?limit=1")).json();
+    assert_eq!([&newest["entries"][0]["runId"], &newest["entries"][0]["trigger"]], [&run, &json!("manual")]);
+    served.owner.get("/api/jobs/nope").is(404);
+}
