@@ -37,10 +37,16 @@ pub(crate) async fn retry(
     }
 
     let holds = history.replay(&definition).1.into_iter().filter_map(|effect| match effect {
-        Effect::Request(Request { key, need: Need::Hold(_), .. }) => Some(key),
+        Effect::Request(Request { key, step, need: Need::Hold(_) }) => Some((key, step)),
         _ => None,
     });
-    let (holds, here) = (holds.collect::<Vec<_>>(), engine.clone());
+    let (mut holds, here) = (holds.collect::<Vec<_>>(), engine.clone());
+    // A step can be held while other branches still work. Nobody has been asked about it yet.
+    if flow.status != FlowStatus::Blocked
+        || holds.iter().all(|(_, step)| flow.current_step.as_ref() != Some(step))
+    {
+        holds.clear();
+    }
     let release_holds = move |tx: &Tx| {
         let claim = require_unfinished_workflow(tx, &flow_id)?;
         if holds.is_empty() && claim.live_driver(&here.home).is_some() {
@@ -49,7 +55,7 @@ pub(crate) async fn retry(
                 "flow {flow} is under way in another process, and needs no retry"
             )));
         }
-        for key in &holds {
+        for (key, _) in &holds {
             inbox::post(tx, &flow_id, key, &Answer::Released(release))?;
         }
         if caller == Caller::Stays && !here.daemon_is_up() {

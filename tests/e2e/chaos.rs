@@ -112,10 +112,10 @@ impl Round {
 fn rounds(play: impl Fn(&mut Round)) {
     let count = std::env::var("CHAOS_ROUNDS").map_or(3, |count| count.parse().unwrap());
     let mut hits = 0;
-    for seed in 0..count {
+    for _ in 0..count {
         let sandbox =
             Sandbox::new().file("flow.lobster", WORKFLOW).file("child.lobster", CHILD).file("step", STEP);
-        let mut round = Round { sandbox, random: Rng::with_seed(seed), kills_left: KILLS_A_ROUND, hits: 0 };
+        let mut round = Round { sandbox, random: Rng::new(), kills_left: KILLS_A_ROUND, hits: 0 };
         play(&mut round);
         assert_eq!(round.sandbox.read("result"), "30000 7 9\n");
         assert_eq!(round.sandbox.json("flow list --json")["flows"].as_array().unwrap().len(), 1);

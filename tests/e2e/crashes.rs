@@ -105,6 +105,27 @@ fn a_step_that_loses_its_supervisor_is_ended_before_the_flow_blocks() {
 }
 
 #[test]
+fn continuing_a_flow_does_not_repeat_a_lost_step_that_nobody_was_asked_about() {
+    let branches = json!([
+        {"id": "once", "run": "echo $$ >> once; until [ -s go ] || [ ! -e once ]; do sleep 0.01; done"},
+        {"id": "slow", "run": "exec ./slow $PPID", "idempotent": true},
+    ]);
+    let steps = json!([{"id": "both", "parallel": {"branches": branches}}]);
+    let sandbox = sandbox(true).file("flow.json", json!({"steps": steps}).to_string());
+    let run = sandbox.spawn("run flow.json");
+    let (once, slow) = (announced(&sandbox, "once"), announced(&sandbox, "step"));
+    kill_process(announced(&sandbox, "supervisor"), Signal::KILL).unwrap();
+    eventually("`slow` to start again", || (announced(&sandbox, "step") != slow).then_some(()));
+    eventually("both to be lost", || {
+        sandbox.json("tasks list --status lost --json")["tasks"].get(1).map(drop)
+    });
+    run.stop(Signal::KILL);
+    sandbox.write("go", "0");
+    retry(&sandbox, "").wait().exits(1).says("once");
+    assert_eq!((&flow(&sandbox)["status"], sandbox.read("once")), (&json!("blocked"), format!("{once}\n")));
+}
+
+#[test]
 fn a_failed_flow_is_retried_as_a_new_one_that_reuses_finished_steps() {
     let sandbox = sandbox(false).file("go", "1");
     sandbox.run("run flow.json").exits(1);
