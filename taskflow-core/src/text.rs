@@ -70,6 +70,13 @@ impl Blobs {
         }
     }
 
+    /// The text up to [`Text::INLINE_LIMIT`], where a character may be cut in two.
+    pub fn head(&self, text: &Text) -> io::Result<String> {
+        let mut bytes = Vec::new();
+        self.open(text)?.take(Text::INLINE_LIMIT as u64).read_to_end(&mut bytes)?;
+        Ok(lossy(bytes))
+    }
+
     /// The text as a stream.
     pub fn open<'a>(&self, text: &'a Text) -> io::Result<Box<dyn Read + Send + 'a>> {
         Ok(match text {

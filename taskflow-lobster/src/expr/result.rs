@@ -29,7 +29,10 @@ pub enum Output {
 impl Output {
     /// What a program printed: JSON if it parses, else text.
     pub fn printed(stdout: Text, blobs: &Blobs) -> Result<Self, EvalError> {
-        let is_json = JsonText::parse(&blobs.read(&stdout)?).is_ok();
+        // Most large texts show at once that they are not JSON, and need not be loaded.
+        let first = blobs.head(&stdout)?.trim_start_matches('\u{feff}').trim_start().chars().next();
+        let may_be_json = first.is_none_or(|first| "[{\"-0123456789tfn".contains(first));
+        let is_json = may_be_json && JsonText::parse(&blobs.read(&stdout)?).is_ok();
         Ok(if is_json { Self::Json(stdout) } else { Self::Text(stdout) })
     }
 

@@ -128,6 +128,11 @@ impl Scope {
         }
     }
 
+    /// The start of `text`, however large it is.
+    pub fn head<'a>(&self, text: &'a Text) -> Result<Cow<'a, str>, EvalError> {
+        self.blobs.as_ref().map_or_else(|| self.read(text), |blobs| Ok(blobs.head(text)?.into()))
+    }
+
     /// Whatever `write` writes, stored if it is large, which takes a scope with blobs.
     pub fn collect(
         &self,

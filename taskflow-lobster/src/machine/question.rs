@@ -32,7 +32,7 @@ pub(super) fn approval(
     let approvers = approvers(&written, defaults, printed.approvers);
     let result = StepResult::from(output.clone());
     let own_preview = match output.stdout().filter(|_| printed.prompt.is_none()) {
-        Some(stdout) => Some(js::prefix(scope.read(stdout)?.trim(), PREVIEW_UNITS).to_owned()),
+        Some(stdout) => Some(js::prefix(scope.head(stdout)?.trim(), PREVIEW_UNITS).to_owned()),
         None => None,
     };
     let question = Question::Approval {
