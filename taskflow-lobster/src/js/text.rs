@@ -23,6 +23,9 @@ pub struct JsonText<'a> {
 }
 
 impl<'a> JsonText<'a> {
+    /// The value of a field that has a place in its object but is never written. No parsed text has one.
+    pub(crate) const UNDEFINED: &'static str = "undefined";
+
     pub fn parse(text: &'a str) -> serde_json::Result<Self> {
         let raw: &RawValue = serde_json::from_str(text.trim_start_matches('\u{feff}').trim())?;
         Ok(Self::known_valid(raw.get()))
@@ -108,7 +111,7 @@ impl Serialize for JsonText<'_> {
         }
         match self.text.as_bytes() {
             [b'[', ..] => out.collect_seq(self.elements()),
-            [b'{', ..] => out.collect_map(self.fields()),
+            [b'{', ..] => out.collect_map(self.fields().into_iter().filter(|(_, value)| value.text != Self::UNDEFINED)),
             [b'"', inner @ .., _] if !inner.contains(&b'\\') => {
                 out.serialize_str(&self.text[1..=inner.len()])
             }

@@ -41,8 +41,9 @@ impl Item {
     pub fn object<K: AsRef<str>>(fields: impl IntoIterator<Item = (K, Self)>) -> Self {
         let mut text = String::from("{");
         for (key, value) in fields {
-            let Some(value) = value.json() else { continue };
-            text.extend([if text.len() > 1 { "," } else { "" }, &quoted(key.as_ref()), ":", value.as_str()]);
+            // An absent field still has a column in a table.
+            let value = value.json().map_or(JsonText::UNDEFINED, JsonText::as_str);
+            text.extend([if text.len() > 1 { "," } else { "" }, &quoted(key.as_ref()), ":", value]);
         }
         Self::known_valid(text + "}")
     }
@@ -72,6 +73,9 @@ impl Item {
 
     /// A value inside this one.
     pub fn part(&self, part: JsonText<'_>) -> Self {
+        if part.as_str() == JsonText::UNDEFINED {
+            return Self::default();
+        }
         let span = self.source.as_ref().map(|source| span_of(part.as_str(), source)).unwrap_or_default();
         Self { source: self.source.clone(), span }
     }
@@ -157,7 +161,7 @@ impl Item {
     }
 
     pub fn value(&self) -> Result<Value, Failure> {
-        js::parse(self.raw()).map_err(Failure::permanent)
+        js::parse(&self.compact()).map_err(Failure::permanent)
     }
 
     /// `JSON.stringify(item)`. What is nested too deeply for that stays as it was written.

@@ -53,10 +53,8 @@ impl PipelineTemplate {
 
     /// Whether its stages, with the values in `scope`, reach no program, service or stored state.
     pub fn only_transforms(&self, scope: &Scope) -> bool {
-        let asks_a_model = |stage: &Stage| stage.flags.iter().any(|(name, _)| *name == "llm");
-        let transforms = |stage: &Stage| stage.command.effect == Effect::None && !asks_a_model(stage);
-        let stages = self.text.pieces(scope).ok().and_then(|pieces| known_stages(pieces).ok());
-        stages.is_some_and(|stages| stages.iter().all(|stage| stage.as_ref().is_some_and(transforms)))
+        let transforms = |stage: &Stage| stage.command.effect == Effect::None && !stage.has("llm");
+        self.stages(scope).is_ok_and(|stages| stages.iter().all(transforms))
     }
 
     /// Whether its stages only read, so that it can run again when its outcome is unknown.
