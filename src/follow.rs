@@ -1,5 +1,6 @@
 //! Seeing a flow on in the foreground: its progress, its gates, Ctrl-C and the result.
 
+use std::cell::Cell;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -39,7 +40,8 @@ impl<'a> Follower<'a> {
         let flow_id = onward.flow_id.clone();
         let progress = Arc::new(Progress::new(self.mode, !self.pipeline));
         let mut signals = Signals::listen()?;
-        let mut seen_on = std::pin::pin!(self.through_gates(onward, &progress));
+        let refused = Cell::new(false);
+        let mut seen_on = std::pin::pin!(self.through_gates(onward, &progress, &refused));
         let halt = tokio::select! {
             halt = &mut seen_on => halt?,
             signal = signals.next() => {
@@ -55,22 +57,24 @@ impl<'a> Follower<'a> {
             }
         };
         let home = &self.backend.engine().home;
-        outcome::Outcome {
+        let code = outcome::Outcome {
             home,
             flow_id: &flow_id,
             halt,
             printed: progress.finish(),
             pipeline: self.pipeline,
         }
-        .print(self.mode)
+        .print(self.mode)?;
+        // As in Lobster, so that `taskflow run … && next` stops at a no.
+        Ok(if refused.get() { ExitCode::FAILURE } else { code })
     }
 
-    async fn through_gates(&self, mut onward: Onward, progress: &Arc<Progress>) -> Result<Halt> {
+    async fn through_gates(&self, mut onward: Onward, progress: &Arc<Progress>, refused: &Cell<bool>) -> Result<Halt> {
         while onward.follow {
             let halt = self.backend.follow(&onward.flow_id, progress.clone()).await?;
             let Halt::Asking(gate) = &halt else { return Ok(halt) };
             progress.pause();
-            match self.settle(gate).await? {
+            match self.settle(gate, refused).await? {
                 Some(next) => onward = next,
                 None => return Ok(halt),
             }
@@ -78,8 +82,8 @@ impl<'a> Follower<'a> {
         Ok(Halt::Elsewhere)
     }
 
-    /// Has the gate answered here and now, if that can be done.
-    async fn settle(&self, gate: &Gate) -> Result<Option<Onward>> {
+    /// Has the gate answered here and now, if that can be done, and notes whether it was `refused`.
+    async fn settle(&self, gate: &Gate, refused: &Cell<bool>) -> Result<Option<Onward>> {
         let engine = self.backend.engine();
         let decide = async |intent, comment: Option<&str>| {
             let verdict = Verdict {
@@ -100,6 +104,7 @@ impl<'a> Follower<'a> {
         }
         prompt::show(&**self.backend, gate).await?;
         while let Some(intent) = prompt::ask(engine, gate).await {
+            refused.set(matches!(intent, Intent::Reject));
             match decide(intent, None).await {
                 Err(Error::Gate(error @ GateError::BadAnswer(_))) => terminal::note(error),
                 Err(Error::Gate(error @ GateError::Approver(_))) => {

@@ -2,7 +2,6 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::ArgGroup;
-use clap::builder::BoolishValueParser;
 use serde_json::Value;
 use taskflow_lobster::js;
 use taskflow_runtime::backend::Caller;
@@ -14,7 +13,7 @@ use crate::terminal::Mode;
 
 /// Answer a paused run's gate and go on with it, printing Lobster's envelope
 #[derive(clap::Args)]
-#[command(group = ArgGroup::new("gate").required(true), group = ArgGroup::new("intent").required(true))]
+#[command(group = ArgGroup::new("gate").required(true).multiple(true), group = ArgGroup::new("intent").required(true))]
 #[command(after_help = "Examples:
   taskflow resume --id 3fa85f64 --approve yes
   taskflow resume --id 3fa85f64 --response-json '{\"decision\":\"approve\"}'")]
@@ -26,8 +25,7 @@ pub struct Args {
     #[arg(long, group = "gate")]
     id: Option<String>,
     /// Decide an approval gate
-    #[arg(long, alias = "decision", group = "intent", value_name = "yes|no", value_parser = BoolishValueParser::new())]
-    #[arg(hide_possible_values = true)]
+    #[arg(long, alias = "decision", group = "intent", value_name = "yes|no", value_parser = yes_or_no)]
     approve: Option<bool>,
     /// Answer an input gate
     #[arg(long, group = "intent", value_name = "JSON", value_parser = js::parse, allow_hyphen_values = true)]
@@ -40,8 +38,16 @@ pub struct Args {
     _mode: Option<String>,
 }
 
+fn yes_or_no(word: &str) -> Result<bool, &'static str> {
+    match word.to_lowercase().as_str() {
+        "yes" | "y" => Ok(true),
+        "no" | "n" => Ok(false),
+        _ => Err("write yes or no"),
+    }
+}
+
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let gate = args.token.map_or_else(|| GateRef::Id(args.id.unwrap_or_default()), GateRef::Token);
+    let gate = args.id.map_or_else(|| GateRef::Token(args.token.unwrap_or_default()), GateRef::Id);
     let intent = match (args.approve, args.response_json) {
         (Some(true), _) => Intent::Approve,
         (Some(false), _) => Intent::Reject,

@@ -63,8 +63,8 @@ impl Values {
     }
 
     pub fn for_workflow(&self, workflow: &Workflow) -> Result<Map<String, Value>> {
-        let mut values = match self.args_json.as_deref().map(js::parse) {
-            None => Map::new(),
+        let mut values = match self.args_json.as_deref().filter(|json| !json.is_empty()).map(js::parse) {
+            None | Some(Ok(Value::Null)) => Map::new(),
             Some(Ok(Value::Object(values))) => values,
             Some(Ok(_)) => Err(Fault::usage(r#"--args-json must be an object, such as '{"name":"value"}'"#))?,
             Some(Err(error)) => Err(Fault::usage(format_args!("--args-json is not JSON: {error}")))?,

@@ -62,22 +62,18 @@ impl Usage {
 }
 
 /// What a step's JSON output says that it spent: the usage of the value, or of each of its elements.
-///
-/// An answer from the cache is free, and so is a copy of one that `is_paid` for, by its cache key.
-pub fn reported(json: &str, env: &Env, is_paid: impl Fn(&str) -> bool) -> Spend {
-    let is_free = |item: JsonText| {
-        let key = item.get("cacheKey").and_then(JsonText::string);
-        key.is_some_and(|key| is_paid(&key) || item.get("replayed").is_some_and(|it| it.as_str() == "true"))
-    };
+pub fn reported(json: &str, env: &Env) -> Spend {
+    let json = json.contains("\"usage\"").then(|| JsonText::parse(json).ok()).flatten();
+    let items = json.into_iter().flat_map(|json| json.elements().chain((!json.is_array()).then_some(json)));
+    of_items(items, env)
+}
+
+/// The price of the items' usage. An answer that came from the cache is free.
+pub(crate) fn of_items<'a>(items: impl Iterator<Item = JsonText<'a>>, env: &Env) -> Spend {
+    let is_replayed = |item: JsonText| item.get("replayed").is_some_and(|flag| flag.as_str() == "true");
     let mut spend = Spend::default();
-    if json.contains("\"usage\"")
-        && let Ok(json) = JsonText::parse(json)
-    {
-        let _ = json.try_for_each(|item| {
-            spend +=
-                Usage::of(item).filter(|_| !is_free(item)).map(|usage| usage.price(env)).unwrap_or_default();
-            Ok::<_, ()>(())
-        });
+    for usage in items.filter_map(|item| Usage::of(item).filter(|_| !is_replayed(item))) {
+        spend += usage.price(env);
     }
     spend
 }
@@ -103,7 +99,7 @@ mod tests {
         let json = r#"[{"model":"gpt-4o","usage":{"prompt_tokens":1000000,"output_tokens":"100000"}},
             {"model":"local","usage":{"inputTokens":5}}, {"usage":7}, 3]"#;
         assert_eq!(
-            reported(json, &Env::default(), |_| false),
+            reported(json, &Env::default()),
             Spend { usd: 3.5, unpriced: Some("local".into()) }
         );
     }
@@ -112,7 +108,7 @@ mod tests {
     fn own_prices_win_unless_they_are_malformed() {
         let spent = |prices: &str| {
             let env = Env::from_iter([(PRICING_VARIABLE, prices)]);
-            reported(r#"{"model":"gpt-4o","usage":{"inputTokens":2000000}}"#, &env, |_| false)
+            reported(r#"{"model":"gpt-4o","usage":{"inputTokens":2000000}}"#, &env)
         };
         assert_eq!(spent(r#"{"gpt-4o":{"input":1,"output":1}}"#), Spend { usd: 2.0, unpriced: None });
         assert_eq!(spent(r#"{"gpt-4o":{"input":-1,"output":1}}"#), Spend { usd: 5.0, unpriced: None });

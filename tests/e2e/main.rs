@@ -11,7 +11,7 @@ use taskflow_testkit::sandbox;
 mod authoring;
 mod briefing;
 mod chaos;
-mod conformance;
+mod lobster;
 mod crashes;
 mod delivery;
 mod gates;

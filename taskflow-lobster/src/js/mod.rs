@@ -55,6 +55,12 @@ pub fn to_f64(number: &Number) -> f64 {
     number.as_f64().unwrap_or(f64::NAN)
 }
 
+/// The whole part of `number`, and 0 for one that is negative.
+#[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "the cast saturates")]
+pub fn whole(number: f64) -> usize {
+    number as usize
+}
+
 /// `text.length`.
 pub fn length(text: &str) -> usize {
     text.chars().map(char::len_utf16).sum()
@@ -84,7 +90,7 @@ fn serialize_number<S: Serializer>(number: f64, out: S) -> Result<S::Ok, S::Erro
 }
 
 /// Sorts the keys that are array indexes first, and leaves the rest as they are.
-fn key_rank(key: &str) -> u32 {
+pub(crate) fn key_rank(key: &str) -> u32 {
     index(key).unwrap_or(u32::MAX)
 }
 

@@ -10,7 +10,7 @@ use super::child::Call;
 use super::site::Site;
 use super::{Answer, GateDefaults, question};
 use crate::expr::{Condition, Datum, EvalError, Items, Output, Scope, Stdin, StepRef, Template};
-use crate::js::JsonText;
+use crate::js::{self, JsonText};
 use crate::workflow::{Child, Input, Step};
 
 const MOST_LOOP_ITEMS: usize = 1_000_000;
@@ -122,7 +122,10 @@ fn child_output(output: &Datum, scope: &Scope) -> Result<Output, EvalError> {
         Items::Json(json) if !Items::Json(json.as_ref().into()).is_empty() => {
             let json = JsonText::parse(&json)?;
             let only = json.get("0").filter(|_| json.is_array() && json.get("1").is_none());
-            result_of(only.unwrap_or(json), scope)
+            match only.unwrap_or(json) {
+                null if null.is_null() => Ok(Output::Both { stdout: Text::default(), json: "null".into() }),
+                value => result_of(value, scope),
+            }
         }
         Items::String(_) => {
             let json = scope.collect(|out| output.write_json(scope, out))?;
@@ -155,7 +158,9 @@ impl Shape {
             Self::Array(items) => (b"[", b"]", items.iter().map(|item| (None, item)).collect()),
             Self::Object(fields) => {
                 let present = fields.iter().filter(|(_, value)| !matches!(value, Self::Value(Datum::Absent)));
-                (b"{", b"}", present.map(|(key, value)| (Some(key), value)).collect())
+                let mut present: Vec<_> = present.collect();
+                present.sort_by_key(|(key, _)| js::key_rank(key));
+                (b"{", b"}", present.into_iter().map(|(key, value)| (Some(key), value)).collect())
             }
         };
         out.write_all(open)?;

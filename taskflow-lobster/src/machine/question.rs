@@ -9,6 +9,8 @@ use crate::workflow::{Approval, GateOptions, Input, Step};
 
 const PREVIEW_UNITS: usize = 2000;
 const ENVELOPE_BYTES: usize = 512_000;
+/// Only a subject larger than this is cut to a preview. A smaller one that does not fit is left out.
+const LARGE_SUBJECT_BYTES: usize = 192_000;
 /// Room in an envelope for its own keys and the resume token.
 const ENVELOPE_FRAME_BYTES: usize = 400;
 
@@ -100,8 +102,10 @@ pub(super) fn input(
     let subject = if json.len() <= room {
         Datum::Json(json.into())
     } else {
-        let preview = js::prefix(&json, PREVIEW_UNITS.min(room / 2));
-        Datum::from(&json!({"truncated": true, "bytes": json.len(), "preview": preview}))
+        let cut = |preview| json!({"truncated": true, "bytes": json.len(), "preview": preview});
+        let start = cut(js::prefix(&json, PREVIEW_UNITS));
+        let has_start = json.len() > LARGE_SUBJECT_BYTES && start.to_string().len() <= room;
+        Datum::from(&if has_start { start } else { cut("[subject omitted: envelope size limit]") })
     };
     let Input { prompt, response_schema: schema, defaults, options } = input.clone();
     let question = Question::Input { prompt, schema, defaults, subject };

@@ -98,18 +98,14 @@ impl Run {
     fn check_cost(&self, site: &Site) -> Flow<()> {
         let spent = self.ledger().spent.clone();
         for limit in site.frame.stack().filter_map(|frame| frame.workflow.cost_limit) {
-            let problem = match &spent.unpriced {
-                Some(model) => {
-                    format!("cost_limit cannot be kept: {model} has no known price; configure one")
-                }
-                None if spent.usd > limit.max_usd => {
-                    format!(
-                        "cost_limit exceeded: ${:.4} spent, and the limit is ${}",
-                        spent.usd, limit.max_usd
-                    )
-                }
-                None => continue,
-            };
+            // As in Lobster, this does not stop the run: taskflow's own providers refuse such a model beforehand.
+            if let Some(model) = &spent.unpriced {
+                self.mailbox.emit(Effect::Warn(format!("cost_limit leaves out {model}, which has no known price")));
+            }
+            if spent.usd <= limit.max_usd {
+                continue;
+            }
+            let problem = format!("cost_limit exceeded: ${:.4} spent, and the limit is ${}", spent.usd, limit.max_usd);
             if limit.stop {
                 return Err(site.fail(Failure::fatal(problem)));
             }

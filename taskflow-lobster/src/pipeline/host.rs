@@ -45,8 +45,8 @@ pub trait Host: Sync {
     /// Stands in for a gateway's `message` tool. `place` tells this call from the pipeline's others.
     fn send_message(&self, place: &str, args: Value) -> impl Future<Output = Result<Value, Failure>> + Send;
 
-    /// Records what an adapter's answer cost.
-    fn pay(&self, cache_key: &str, spend: Spend);
+    /// Records a cost that an adapter or a program reports.
+    fn spend(&self, spend: Spend);
 
     /// Shows text to the [`Viewer`].
     fn print(&self, text: String);

@@ -8,6 +8,7 @@ use super::catalog::Effect;
 use super::commands::{self, Produce};
 use super::item::{Item, joined_strings};
 use super::{Host, PipelineTemplate, Viewer};
+use crate::cost;
 use crate::expr::{Datum, EvalError, Items, Output, Scope};
 use crate::js::JsonText;
 use crate::machine::{Outcome, Question};
@@ -75,6 +76,10 @@ impl PipelineTemplate {
                 Produce::Items(next) => items = next,
                 Produce::Pause { question, items } => return run.pause(question, items),
             }
+        }
+        // Usage that came on stdin has been counted, and `llm.invoke` counts its own.
+        if run.progress.changed && !stages.iter().any(|stage| stage.command.name.starts_with("llm")) {
+            host.spend(cost::of_items(items.iter().filter_map(Item::json), env));
         }
         Ok(Outcome::Done(run.output(&items)?))
     }

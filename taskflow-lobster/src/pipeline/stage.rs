@@ -73,8 +73,7 @@ impl Stage {
     pub fn count(&self, flag: &str, default: usize) -> Result<usize, Failure> {
         match self.number(flag) {
             None => Ok(default),
-            #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "saturates")]
-            Some(count) if count >= 0.0 && count.is_finite() => Ok(count.ceil() as usize),
+            Some(count) if count >= 0.0 && count.is_finite() => Ok(js::whole(count.ceil())),
             Some(_) => Err(Failure::permanent(format_args!("--{flag} must be a number, 0 or more"))),
         }
     }

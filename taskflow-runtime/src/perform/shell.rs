@@ -2,12 +2,13 @@
 
 use taskflow_core::tasks::Task;
 use taskflow_core::{Failure, FailureKind, Text};
+use taskflow_lobster::cost;
 use taskflow_lobster::expr::Output;
 use taskflow_lobster::machine::Outcome;
 use taskflow_lobster::shell::ShellCommand;
 use tokio_util::sync::CancellationToken;
 
-use super::{Job, pipeline};
+use super::Job;
 use crate::Engine;
 use crate::supervisor::{Ending, Finished, Process};
 
@@ -68,7 +69,9 @@ fn outcome(job: &Job, Finished { ending, stdout, stderr }: Finished) -> Result<O
 
 fn done(job: &Job, stdout: Text) -> Result<Outcome, Failure> {
     let output = Output::printed(stdout, &job.blobs)?;
-    pipeline::charge(job, &output)?;
+    if let Some(json) = output.json() {
+        job.spend(cost::reported(&job.work.scope.read(json)?, &job.env));
+    }
     Ok(Outcome::Done(output))
 }
 

@@ -24,7 +24,10 @@ pub(super) async fn turn<H: Host>(run: &mut Run<'_, H>, stage: &Stage, items: &[
     for flag in ["agent", "model", "session-key", "session-id", "thinking"] {
         options.extend(stage.name(flag).into_iter().flat_map(|value| [format!("--{flag}"), value]));
     }
-    if stage.has("timeout") {
+    if let Some(seconds) = stage.number("timeout") {
+        if seconds.fract() != 0.0 {
+            return Err(Failure::permanent("--timeout must be a whole number of seconds"));
+        }
         options.extend(["--timeout".into(), stage.count("timeout", 0)?.to_string()]);
     }
     options.extend(stage.is_on("local").then(|| "--local".into()));

@@ -13,7 +13,7 @@ use crate::pipeline::item::{Item, joined_strings};
 use crate::pipeline::run::Run;
 use crate::pipeline::stage::Stage;
 
-const PREVIEW_ITEMS: usize = 5;
+const PREVIEW_ITEMS: f64 = 5.0;
 const SUBJECT_UNITS: usize = 2000;
 
 pub(super) fn approve<H>(run: &Run<'_, H>, stage: &Stage, items: &[Item]) -> Result<Produce, Failure> {
@@ -22,7 +22,8 @@ pub(super) fn approve<H>(run: &Run<'_, H>, stage: &Stage, items: &[Item]) -> Res
             "it cannot pause a workflow; give a step of its own `approval: required`",
         ));
     }
-    let shown = &items[..items.len().min(stage.count("limit", PREVIEW_ITEMS).unwrap_or(PREVIEW_ITEMS))];
+    let limit = stage.number("limit").filter(|limit| limit.is_finite()).unwrap_or(PREVIEW_ITEMS);
+    let shown = &items[..items.len().min(js::whole(limit))];
     let preview = || joined_strings(shown).unwrap_or_else(|| Item::array(shown).pretty());
     let items = Datum::Json(run.keep(items)?);
     let question = Question::Approval {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use taskflow_core::Failure;
 
 use super::Yield;
@@ -19,7 +19,7 @@ pub(super) fn head(stage: &Stage, mut items: Vec<Item>) -> Yield {
 
 pub(super) fn pick(stage: &Stage, items: Vec<Item>) -> Yield {
     let list = stage.subject().ok_or_else(|| stage.needs("a list of fields"))?;
-    let keys: Vec<_> = list.split(',').map(js::trim).filter(|key| !key.is_empty()).collect();
+    let keys: IndexSet<_> = list.split(',').map(js::trim).filter(|key| !key.is_empty()).collect();
     let mut values = vec![Item::default(); keys.len()];
     let pick = |item: Item| match item.json() {
         // One pass over the object, however many keys are wanted.

@@ -109,7 +109,7 @@ impl Host for Fake {
         self.call(json!({"place": place, "args": args})).map(Value::from)
     }
 
-    fn pay(&self, _: &str, _: Spend) {}
+    fn spend(&self, _: Spend) {}
 
     fn print(&self, _: String) {}
 

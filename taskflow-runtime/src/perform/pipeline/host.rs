@@ -1,7 +1,7 @@
 //! The outside world, as a job gives it to its pipeline.
 
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -24,27 +24,17 @@ const REPLY_LIMIT_VARIABLE: &str = "LOBSTER_MAX_HTTP_RESPONSE_BYTES";
 
 pub(super) struct JobHost<'a> {
     job: &'a Job,
-    record: Mutex<Record>,
-}
-
-#[derive(Default)]
-pub(super) struct Record {
     /// The end of what each process wrote there.
-    pub stderr: String,
-    pub paid: Vec<String>,
+    stderr: Mutex<String>,
 }
 
 impl<'a> JobHost<'a> {
     pub fn new(job: &'a Job) -> Self {
-        Self { job, record: Mutex::default() }
+        Self { job, stderr: Mutex::default() }
     }
 
-    pub fn into_record(self) -> Record {
-        self.record.into_inner().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn record(&self) -> MutexGuard<'_, Record> {
-        self.record.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn into_stderr(self) -> String {
+        self.stderr.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn while_wanted<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
@@ -67,7 +57,7 @@ impl<'a> JobHost<'a> {
         self.discard(&stdin);
         let finished =
             finished.map_err(|error| Failure::permanent(error).within("cannot run the command"))?;
-        self.record().stderr.push_str(&finished.stderr);
+        self.stderr.lock().unwrap_or_else(PoisonError::into_inner).push_str(&finished.stderr);
         Ok(finished)
     }
 
@@ -165,9 +155,8 @@ impl Host for JobHost<'_> {
         self.while_wanted(message::send(self.job, place, args)).await
     }
 
-    fn pay(&self, cache_key: &str, spend: Spend) {
+    fn spend(&self, spend: Spend) {
         self.job.spend(spend);
-        self.record().paid.push(cache_key.into());
     }
 
     fn print(&self, text: String) {

@@ -42,7 +42,7 @@ pub(super) async fn answer<H: Host>(
     loop {
         let result = provider.ask(run, request, correction).await?;
         if let Some(usage) = result.json().and_then(Usage::of) {
-            run.host.pay(&cache_key, usage.price(run.env));
+            run.host.spend(usage.price(run.env));
         }
         let problems = match &schema {
             Some(schema) => schema.problems(&result.at("output.data").value()?),

@@ -137,6 +137,7 @@ fn checked(result: Item) -> Result<Item, Failure> {
         .then_some("output")
         .or_else(|| wrong(&texts, |field| field.string().is_some()))
         .or_else(|| wrong(&["usage", "metadata", "diagnostics"], Item::is_object))
+        .or_else(|| wrong(&["usage.inputTokens", "usage.outputTokens"], |count| count.number().is_some()))
         .or_else(|| wrong(&["warnings"], Item::is_array));
     match problem {
         Some(path) => Err(Failure::permanent(format_args!("the adapter's reply has no proper `{path}`"))),

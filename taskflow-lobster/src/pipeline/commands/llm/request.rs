@@ -37,8 +37,7 @@ impl Request {
         let number = |flag| stage.number(flag).filter(|number| number.is_finite());
         let retries =
             setting("max-validation-retries", "VALIDATION_RETRIES").and_then(|n| js::parse_number(&n));
-        #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "saturates")]
-        let retries = retries.filter(|retries| retries.is_finite()).map_or(1, |retries| retries as usize);
+        let retries = retries.filter(|retries| retries.is_finite()).map_or(1, js::whole);
         Ok(Self {
             kind: stage.command.name,
             prompt,

@@ -15,6 +15,6 @@ macro_rules! topics {
 }
 
 topics! {
-    approval cli composition conditions errors files for_each input integrations llm parallel pipeline
+    approval cli composition conditions corners errors files for_each input integrations llm parallel pipeline
     planning stdlib steps substitution template values
 }
