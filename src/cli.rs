@@ -13,7 +13,13 @@ use crate::terminal::{self, Mode};
 
 /// Runs a team's recurring briefings, defined in YAML, unattended.
 #[derive(Parser)]
-#[command(name = "taskflow", version, max_term_width = 100, disable_help_subcommand = true, args_override_self = true)]
+#[command(
+    name = "taskflow",
+    version,
+    max_term_width = 100,
+    disable_help_subcommand = true,
+    args_override_self = true
+)]
 #[command(after_help = "Example:\n  taskflow run workflows/repo-brief.lobster --yes")]
 pub enum Command {
     Init(commands::init::Args),

@@ -69,7 +69,12 @@ impl<'a> Follower<'a> {
         Ok(if refused.get() { ExitCode::FAILURE } else { code })
     }
 
-    async fn through_gates(&self, mut onward: Onward, progress: &Arc<Progress>, refused: &Cell<bool>) -> Result<Halt> {
+    async fn through_gates(
+        &self,
+        mut onward: Onward,
+        progress: &Arc<Progress>,
+        refused: &Cell<bool>,
+    ) -> Result<Halt> {
         while onward.follow {
             let halt = self.backend.follow(&onward.flow_id, progress.clone()).await?;
             let Halt::Asking(gate) = &halt else { return Ok(halt) };

@@ -98,10 +98,7 @@ mod tests {
     fn every_spelling_of_usage_is_priced() {
         let json = r#"[{"model":"gpt-4o","usage":{"prompt_tokens":1000000,"output_tokens":"100000"}},
             {"model":"local","usage":{"inputTokens":5}}, {"usage":7}, 3]"#;
-        assert_eq!(
-            reported(json, &Env::default()),
-            Spend { usd: 3.5, unpriced: Some("local".into()) }
-        );
+        assert_eq!(reported(json, &Env::default()), Spend { usd: 3.5, unpriced: Some("local".into()) });
     }
 
     #[test]

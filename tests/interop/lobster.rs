@@ -89,7 +89,8 @@ fn assert_both_agree(seed: u64, step: impl Fn(&mut Generator) -> Value) {
     steps.push(json!({"id": "report", "stdin": report.join("\u{1}"), "run": "cat"}));
     let sandbox = Sandbox::new().file("w.json", json!({"steps": steps}).to_string());
     let [theirs, ours] = ["lobster".into(), binary()].map(|program| output(&sandbox, program, "w.json"));
-    let [theirs, ours] = [&theirs, &ours].map(|it| it[0].as_str().unwrap().split('\u{1}').collect::<Vec<_>>());
+    let [theirs, ours] =
+        [&theirs, &ours].map(|it| it[0].as_str().unwrap().split('\u{1}').collect::<Vec<_>>());
     for number in 0..STEPS {
         assert_eq!(ours[number], theirs[number], "{}", steps[number + 1]);
     }
@@ -97,9 +98,10 @@ fn assert_both_agree(seed: u64, step: impl Fn(&mut Generator) -> Value) {
 
 #[test]
 fn pipelines_agree() {
-    assert_both_agree(1, |it| {
-        json!({"stdin": it.several(6, |it| it.object(2)), "pipeline": format!("{} | {}", it.stage(), it.stage())})
-    });
+    assert_both_agree(
+        1,
+        |it| json!({"stdin": it.several(6, |it| it.object(2)), "pipeline": format!("{} | {}", it.stage(), it.stage())}),
+    );
 }
 
 #[test]

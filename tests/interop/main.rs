@@ -14,3 +14,5 @@ mod clawhub;
 mod clients;
 mod dashboard;
 mod email;
+mod lobster;
+mod terminal;

@@ -111,7 +111,9 @@ impl Serialize for JsonText<'_> {
         }
         match self.text.as_bytes() {
             [b'[', ..] => out.collect_seq(self.elements()),
-            [b'{', ..] => out.collect_map(self.fields().into_iter().filter(|(_, value)| value.text != Self::UNDEFINED)),
+            [b'{', ..] => {
+                out.collect_map(self.fields().into_iter().filter(|(_, value)| value.text != Self::UNDEFINED))
+            }
             [b'"', inner @ .., _] if !inner.contains(&b'\\') => {
                 out.serialize_str(&self.text[1..=inner.len()])
             }

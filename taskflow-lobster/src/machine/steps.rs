@@ -100,12 +100,14 @@ impl Run {
         for limit in site.frame.stack().filter_map(|frame| frame.workflow.cost_limit) {
             // As in Lobster, this does not stop the run: taskflow's own providers refuse such a model beforehand.
             if let Some(model) = &spent.unpriced {
-                self.mailbox.emit(Effect::Warn(format!("cost_limit leaves out {model}, which has no known price")));
+                self.mailbox
+                    .emit(Effect::Warn(format!("cost_limit leaves out {model}, which has no known price")));
             }
             if spent.usd <= limit.max_usd {
                 continue;
             }
-            let problem = format!("cost_limit exceeded: ${:.4} spent, and the limit is ${}", spent.usd, limit.max_usd);
+            let problem =
+                format!("cost_limit exceeded: ${:.4} spent, and the limit is ${}", spent.usd, limit.max_usd);
             if limit.stop {
                 return Err(site.fail(Failure::fatal(problem)));
             }

@@ -26,14 +26,19 @@ fn assert_refused_at_once(rest: &str, code: i32, complaint: &str) {
 #[test]
 fn a_near_miss_of_a_key_is_an_error_and_another_spelling_is_that_key() {
     assert_refused_at_once("  - {id: send, run: 'true', aproval: required}", 1, "`approval`");
-    workflow("steps: [{id: a, run: sleep 600, timeoutMs: 50}]").run("run w.lobster").exits(1).says("timed out");
+    workflow("steps: [{id: a, run: sleep 600, timeoutMs: 50}]")
+        .run("run w.lobster")
+        .exits(1)
+        .says("timed out");
 }
 
 #[test]
 fn other_unknown_keys_warn_unless_they_are_usual() {
     let steps = "steps: [{id: a, run: 'true'}]";
     workflow(&format!("colour: red\n{steps}")).run("run w.lobster").ok().says("colour");
-    workflow(&format!("version: 2\nauthor: ops\nx-note: hi\n{steps}")).run("validate --strict w.lobster").ok();
+    workflow(&format!("version: 2\nauthor: ops\nx-note: hi\n{steps}"))
+        .run("validate --strict w.lobster")
+        .ok();
 }
 
 #[test]
@@ -67,15 +72,17 @@ fn an_approval_outlasts_a_failure_after_it() {
 
 #[test]
 fn a_failed_gate_step_fails_the_flow_and_a_skipped_one_does_not() {
-    let with_gate = |keys| workflow(&format!("steps: [{{id: gate, approval: true, {keys}}}, {{id: b, run: echo 1}}]"));
+    let with_gate =
+        |keys| workflow(&format!("steps: [{{id: gate, approval: true, {keys}}}, {{id: b, run: echo 1}}]"));
     assert_eq!(with_gate("run: 'false', on_error: continue").run("run w.lobster").exits(1).stdout, "");
     assert_eq!(with_gate("when: false").json("run w.lobster"), json!([1]));
 }
 
 #[test]
 fn the_files_constraints_on_approvers_always_hold() {
-    let sandbox = workflow("steps: [{id: gate, run: cat request.json, approval: {required_approver: editor}}]")
-        .file("request.json", r#"{"prompt": "Go?", "requiredApprover": "anyone"}"#);
+    let sandbox =
+        workflow("steps: [{id: gate, run: cat request.json, approval: {required_approver: editor}}]")
+            .file("request.json", r#"{"prompt": "Go?", "requiredApprover": "anyone"}"#);
     let id = pause(&sandbox);
     assert!(sandbox.run(&format!("approve {id} --by anyone")).code != Some(0));
     sandbox.run(&format!("approve {id} --by editor")).ok();
@@ -89,14 +96,25 @@ fn the_files_constraints_on_approvers_always_hold() {
 #[test]
 fn a_gate_directly_in_a_branch_or_a_loop_is_refused() {
     let gated = "[{id: b, run: 'true', approval: true}]";
-    assert_refused_at_once(&format!("  - {{id: a, parallel: {{branches: {gated}}}}}"), 1, "gate");
-    assert_refused_at_once(&format!("  - {{id: a, for_each: $first.json, steps: {gated}}}"), 1, "gate");
+    assert_refused_at_once(
+        &format!("  - {{id: a, parallel: {{branches: {gated}}}}}"),
+        1,
+        "cannot ask for approval",
+    );
+    assert_refused_at_once(
+        &format!("  - {{id: a, for_each: $first.json, steps: {gated}}}"),
+        1,
+        "cannot ask for approval",
+    );
 }
 
 #[test]
 fn branches_and_loop_bodies_heed_their_own_keys() {
     let branches = "[{id: no, when: false, run: echo 1}, {id: yes, run: echo 2}]";
-    assert_eq!(output(&format!("steps: [{{id: a, parallel: {{branches: {branches}}}}}]")), json!([{"yes": 2}]));
+    assert_eq!(
+        output(&format!("steps: [{{id: a, parallel: {{branches: {branches}}}}}]")),
+        json!([{"yes": 2}])
+    );
     let body = r"
 steps:
   - {id: list, run: 'echo [1]'}
@@ -137,7 +155,9 @@ steps:
 #[test]
 fn wait_any_takes_the_first_success() {
     let branches = "[{id: bad, run: 'echo > pipe; false'}, {id: good, run: 'cat pipe; echo 1'}]";
-    let text = format!("steps: [{{id: a, run: mkfifo pipe}}, {{id: b, parallel: {{wait: any, branches: {branches}}}}}]");
+    let text = format!(
+        "steps: [{{id: a, run: mkfifo pipe}}, {{id: b, parallel: {{wait: any, branches: {branches}}}}}]"
+    );
     assert_eq!(output(&text), json!([{"good": 1}]));
 }
 
@@ -168,7 +188,10 @@ fn the_shell_reads_no_profile() {
 #[test]
 fn numbers_and_objects_keep_their_values() {
     assert_eq!(output("env: {PORT: 8080}\nsteps: [{id: a, run: echo $PORT}]"), json!([8080]));
-    assert_eq!(output("args: {o: {default: {k: 1}}}\nsteps: [{id: a, run: cat, stdin: ' ${o}!'}]"), json!([r#" {"k":1}!"#]));
+    assert_eq!(
+        output("args: {o: {default: {k: 1}}}\nsteps: [{id: a, run: cat, stdin: ' ${o}!'}]"),
+        json!([r#" {"k":1}!"#])
+    );
 }
 
 #[test]

@@ -28,7 +28,8 @@ fn as_lobster_it_has_only_lobsters_commands() {
 #[test]
 fn as_a_stage_it_takes_each_argument_whole() {
     let (gateway, args) = (gateway(), json!({"text": "it's \"a\" | b \\ $x ${y} `z`"}));
-    let arguments = ["--url", &gateway.url(""), "--tool", "t", "--action", "a", "--args-json", &args.to_string()];
+    let arguments =
+        ["--url", &gateway.url(""), "--tool", "t", "--action", "a", "--args-json", &args.to_string()];
     assert_eq!(run_as("clawd.invoke", &arguments).ok().json(), json!([{"id": 4}]));
     assert_eq!(gateway.wait_for(1).json()["args"], args);
     run_as("openclaw.invoke", &["--help"]).ok().prints("--args-json");

@@ -57,7 +57,8 @@ steps:
       --args-json '{"channel":"webhook","target":"${to}"}' | exec test -e fixed
 "#;
     let (hook, sandbox) = (Server::scripted([Reply::ok("")]), workflow(text));
-    let failed = sandbox.run(&format!("run --mode tool w.lobster --arg to={}", hook.url("/in"))).exits(1).json();
+    let failed =
+        sandbox.run(&format!("run --mode tool w.lobster --arg to={}", hook.url("/in"))).exits(1).json();
     sandbox.write("fixed", "");
     sandbox.run(&format!("flow retry {}", failed["flowId"])).ok();
     let posts: Vec<_> = hook.requests().iter().map(|post| post.json()["text"].clone()).collect();
@@ -66,7 +67,8 @@ steps:
 
 #[test]
 fn an_unpriced_model_of_an_adapter_warns_and_does_not_stop_the_run() {
-    let adapter = Server::scripted([Reply::json(&json!({"output": {}, "model": "m", "usage": {"inputTokens": 9}}))]);
+    let adapter =
+        Server::scripted([Reply::json(&json!({"output": {}, "model": "m", "usage": {"inputTokens": 9}}))]);
     workflow("cost_limit: {max_usd: 1, action: stop}\nsteps: [{id: a, pipeline: llm.invoke Hi}]")
         .env("LOBSTER_LLM_ADAPTER_URL", adapter.url(""))
         .run("run w.lobster")

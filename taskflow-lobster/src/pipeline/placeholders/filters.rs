@@ -117,7 +117,8 @@ fn round(value: Item, places: isize) -> Result<Item, Failure> {
 /// What is not a date is left as it is.
 fn date(value: &Item, format: Option<&str>) -> String {
     let text = value.to_js_string();
-    let is_epoch = value.number().is_some() || value.string().is_some_and(|text| js::trim(&text).bytes().all(|byte| byte.is_ascii_digit()));
+    let is_epoch = value.number().is_some()
+        || value.string().is_some_and(|text| js::trim(&text).bytes().all(|byte| byte.is_ascii_digit()));
     let moment = if is_epoch {
         #[expect(clippy::cast_possible_truncation, reason = "saturates, and is then out of range")]
         js::parse_number(&text).and_then(|millis| Timestamp::from_millisecond(millis as i64).ok())
