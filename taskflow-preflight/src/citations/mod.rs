@@ -57,6 +57,8 @@ pub enum Problem {
     UnknownItem(String),
     #[error("it is about item `{0}`, which it does not cite")]
     Miscited(String),
+    #[error("what it says is not in the items that it cites")]
+    Unrelated,
     #[error("it holds the link or address `{0}`")]
     Link(String),
     #[error("the date `{0}` is not that of an item it cites, nor in one")]

@@ -37,6 +37,7 @@ fn a_point_that_stays_wrong_is_dropped_on_record() {
         (("The rate stays at 5.25%.", "S1"), "figure"),
         (("Brent fell to $71.40.", "S1"), "figure"),
         (("Oil falls, as a barrel of Brent fell again.", "S1"), "about item `S2`"),
+        (("Investors are eager for the stimulus that is expected to lift the economy.", "S1"), "is not in"),
         (("Gold is at a record.", "S7"), "no item `S7`"),
     ];
     for (lie, fault) in lies {
@@ -63,6 +64,16 @@ fn a_point_keeps_only_the_citations_that_it_draws_on() {
     let cited: Vec<_> =
         column(&briefing["points"], "sources").iter().map(|all| column(all, "sourceUrl")).collect();
     assert_eq!(cited, [vec![OIL], vec![RATES, OIL], vec![RATES, OIL]]);
+}
+
+#[test]
+fn a_translation_need_share_no_word_with_its_source() {
+    let translated = "The harbour is open to ships again after the heavy storm.";
+    let provider = Provider::scripted([points(&[(translated, "S1")])]);
+    let items = json!([item(OIL, "2026-03-01", "Hafen frei", "Nach dem Sturm fahren die Schiffe wieder.")]);
+    let sandbox = provider.sandbox(SUMMARIZE).file("items.json", items.to_string());
+    sandbox.run("run w.lobster").ok();
+    assert_eq!(column(&sent(&sandbox)["points"], "text"), [translated]);
 }
 
 #[test]

@@ -105,3 +105,16 @@ fn model_steps_count_towards_the_cost_limit() {
         .says("its price is unknown");
     assert_eq!(provider.questions().len(), 2);
 }
+
+#[test]
+fn a_scheduled_run_outlasts_an_overloaded_provider_within_its_slot() {
+    let overloaded = || refuses(529, "Overloaded");
+    let provider = Provider::scripted([overloaded(), overloaded(), overloaded(), sound()]);
+    let workflow = format!("name: daily\nschedule: {{every: 1d}}{SUMMARIZE}");
+    let sandbox = provider.sandbox(&workflow).config("[schedule]\nbackoff = ['1ms']");
+    let _daemon = sandbox.serve(".");
+
+    sandbox.run("cron run daily --wait").ok();
+    assert_eq!(column(&sent(&sandbox)["points"], "text"), ["Rates were held."]);
+    assert_eq!(sandbox.json("flow list --json")["count"], 1);
+}

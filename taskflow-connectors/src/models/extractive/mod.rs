@@ -23,7 +23,7 @@ use taskflow_core::Item;
 
 use stories::Story;
 use terms::Query;
-pub use terms::terms;
+pub use terms::{is_english_prose, terms};
 
 /// How many of the best items are compared with each other. The others follow by their own merit.
 const CONTENDERS: usize = 300;

@@ -35,6 +35,14 @@ pub fn terms(text: &str) -> BTreeSet<String> {
     words(text).map(|word| stem(&word)).collect()
 }
 
+/// Whether at least one word in eight is among those that only English sentences are full of.
+pub fn is_english_prose(text: &str) -> bool {
+    const COMMONEST: &str =
+        "and are at be by for from has have is it of on that the this to was which with you";
+    let is_common = |word: &&str| COMMONEST.split(' ').any(|common| common.eq_ignore_ascii_case(word));
+    text.unicode_words().filter(is_common).count() * 8 >= text.unicode_words().count().max(1)
+}
+
 /// The terms that a prompt asks about.
 pub(super) struct Query(Vec<String>);
 
