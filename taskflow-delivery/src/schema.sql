@@ -11,7 +11,8 @@ CREATE TABLE letters (
     letter_json TEXT NOT NULL
 ) STRICT;
 CREATE INDEX letters_by_work ON letters (work_id);
-CREATE INDEX letters_briefings ON letters (sender) WHERE briefing_title IS NOT NULL;
+CREATE INDEX letters_briefings ON letters (seq) WHERE briefing_title IS NOT NULL;
+CREATE INDEX letters_briefings_by_sender ON letters (sender) WHERE briefing_title IS NOT NULL;
 
 CREATE TABLE deliveries (
     letter INTEGER NOT NULL REFERENCES letters (seq) ON DELETE CASCADE,
@@ -25,6 +26,8 @@ CREATE TABLE deliveries (
     PRIMARY KEY (letter, destination)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX deliveries_open ON deliveries (queued) WHERE due_at IS NOT NULL;
+CREATE INDEX deliveries_in_trouble ON deliveries (letter)
+    WHERE progress_json ->> 'status' IN ('unknown', 'expired', 'failed');
 
 -- When each chat may be sent its next message, by any process.
 CREATE TABLE destination_pace (destination TEXT PRIMARY KEY, free_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;

@@ -39,8 +39,9 @@ pub struct Concern {
     pub fix: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub job_id: Option<String>,
+    /// The flow or task.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub flow_id: Option<String>,
+    pub work_id: Option<String>,
 }
 
 impl Concern {
@@ -50,7 +51,7 @@ impl Concern {
             problem: problem.into(),
             fix: fix.into(),
             job_id: None,
-            flow_id: None,
+            work_id: None,
         }
     }
 }
@@ -125,7 +126,7 @@ impl Status {
                 format!("blocked: {}", flow.blocked_summary.as_deref().unwrap_or("no reason given"));
             let fix = format!("taskflow flow show {}", short(&flow.flow_id));
             self.attention.push(Concern {
-                flow_id: Some(flow.flow_id.clone()),
+                work_id: Some(flow.flow_id.clone()),
                 ..Concern::new(&flow.goal, problem, fix)
             });
         }
@@ -134,8 +135,10 @@ impl Status {
             if let Some(work_id) = receipt.work_id.as_ref().filter(|work_id| !is_reported(work_id)) {
                 let fix = format!("taskflow tasks retry {0}, or taskflow tasks dismiss {0}", short(work_id));
                 let problem = receipt.trouble().unwrap_or_default();
-                let flow_id = flows::find(tx, work_id)?.map(|flow| flow.flow_id);
-                self.attention.push(Concern { flow_id, ..Concern::new(&receipt.destination, problem, fix) });
+                self.attention.push(Concern {
+                    work_id: Some(work_id.clone()),
+                    ..Concern::new(&receipt.destination, problem, fix)
+                });
             }
         }
         Ok(())

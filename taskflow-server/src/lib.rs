@@ -5,6 +5,7 @@
 mod api;
 mod catalog;
 mod dashboard;
+mod discreet;
 mod http;
 pub mod mcp;
 mod problem;

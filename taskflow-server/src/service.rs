@@ -115,7 +115,15 @@ impl Service {
             }
         }
         let envelope = Envelope::of_halt(&self.engine().home, &onward.flow_id, halt, printout.take());
-        serde_json::to_value(envelope).map_err(Problem::internal)
+        let mut envelope = serde_json::to_value(envelope).map_err(Problem::internal)?;
+        let facts = self.read(move |tx| journal::facts(tx, &onward.flow_id)).await?.unwrap_or_default();
+        let masker = self.engine().masker(&facts.secrets, &self.engine().env);
+        for place in
+            ["/output", "/requiresApproval/items", "/requiresApproval/preview", "/requiresInput/subject"]
+        {
+            envelope.pointer_mut(place).into_iter().for_each(|given| masker.mask_json(given));
+        }
+        Ok(envelope)
     }
 
     /// Decides a gate, and leaves its flow to the daemon.

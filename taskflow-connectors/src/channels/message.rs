@@ -110,11 +110,6 @@ impl Message {
         render::plain::text(&render::layout(self))
     }
 
-    /// The message as an HTML fragment with inline styles, for a page to embed.
-    pub fn to_html(&self) -> String {
-        render::html::fragment(&render::layout(self))
-    }
-
     /// Its date and time, as its readers' clocks show them.
     pub fn date_line(&self) -> String {
         self.local_time().strftime("%A %-d %B %Y, %H:%M %Z").to_string()

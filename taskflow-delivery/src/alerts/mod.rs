@@ -37,11 +37,6 @@ pub fn forget(tx: &Tx, subject: &str) -> Result<(), StoreError> {
     tx.run("DELETE FROM alerts WHERE subject = ?1", [subject]).map(drop)
 }
 
-/// Everything that has failed and not recovered since.
-pub fn standing(tx: &Tx) -> Result<Vec<Standing>, StoreError> {
-    tx.all("SELECT standing_json FROM alerts", [], |row| Ok(row.get::<_, Json<_>>(0)?.0))
-}
-
 pub fn find(tx: &Tx, subject: &str) -> Result<Option<Standing>, StoreError> {
     let sql = "SELECT standing_json FROM alerts WHERE subject = ?1";
     tx.one(sql, [subject], |row| Ok(row.get::<_, Json<_>>(0)?.0))

@@ -5,7 +5,7 @@ use jiff::fmt::serde::timestamp::millisecond;
 use rusqlite::Params;
 use rusqlite::types::FromSqlError;
 use serde::Serialize;
-use taskflow_core::flows::Window;
+use taskflow_core::flows::{Page, Window};
 use taskflow_core::store::sql::{Json, Millis};
 use taskflow_core::{Period, StoreError, Tx};
 
@@ -95,8 +95,12 @@ pub fn of_letter(tx: &Tx, key: &str) -> Result<Vec<Receipt>, StoreError> {
 
 /// The deliveries posted since `since` that have not arrived, or may not have, and were not dismissed.
 pub fn in_trouble(tx: &Tx, since: Timestamp) -> Result<Vec<Receipt>, StoreError> {
-    let troubled = "created_at >= ?1 AND progress_json ->> 'status' IN ('unknown', 'expired', 'failed')";
-    receipts(tx, troubled, [Millis(since)])
+    // The inner query is what lets SQLite start from the index of these few.
+    const TROUBLED: &str = "progress_json ->> 'status' IN ('unknown', 'expired', 'failed')";
+    let troubled = format!(
+        "seq IN (SELECT letter FROM deliveries WHERE {TROUBLED}) AND created_at >= ?1 AND {TROUBLED}"
+    );
+    receipts(tx, &troubled, [Millis(since)])
 }
 
 /// The delivery status of a flow or task: the worst fate of its results, if it had any to deliver.
@@ -106,18 +110,20 @@ pub fn outcome(tx: &Tx, work_id: &str) -> Result<Option<Receipt>, StoreError> {
 }
 
 /// Past briefings, of one workflow or job or of all. Newest first.
-pub fn briefings(tx: &Tx, sender: Option<&str>, window: Window) -> Result<Vec<Edition>, StoreError> {
-    let sql = "SELECT key, work_id, sender, briefing_title, created_at FROM letters
-               WHERE briefing_title IS NOT NULL AND (?1 IS NULL OR sender = ?1)
-               ORDER BY seq DESC LIMIT ?2 OFFSET ?3";
-    let mut editions = tx.all(sql, (sender, window.limit, window.offset), |row| {
+pub fn briefings(tx: &Tx, sender: Option<&str>, window: Window) -> Result<Page<Edition>, StoreError> {
+    let sql = format!(
+        "SELECT key, work_id, sender, briefing_title, created_at FROM letters
+         WHERE briefing_title IS NOT NULL {} ORDER BY seq DESC LIMIT ?2 OFFSET ?3",
+        if sender.is_some() { "AND sender = ?1" } else { "" }
+    );
+    let mut editions = tx.all(&sql, (sender, window.rows(), window.offset), |row| {
         let (key, work_id, sender, title, Millis(created_at)) = row.try_into()?;
         Ok(Edition { key, work_id, sender, title, created_at, receipts: Vec::new() })
     })?;
     for edition in &mut editions {
         edition.receipts = of_letter(tx, &edition.key)?;
     }
-    Ok(editions)
+    Ok(window.page(editions))
 }
 
 /// Forgets the results posted before `before`, and old notices, unless they are still being sent. It counts them.

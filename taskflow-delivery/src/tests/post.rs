@@ -129,7 +129,7 @@ async fn briefings_are_kept_until_they_are_pruned() {
         office.clock.advance(Period::days(50).0);
     }
     let titles = async || {
-        let editions = office.write(|tx| outbox::briefings(tx, Some("brief"), Window::default())).await;
+        let editions = office.write(|tx| outbox::briefings(tx, Some("brief"), Window::default())).await.items;
         assert!(editions.iter().all(|edition| edition.receipts[0].status == Status::Delivered));
         editions.into_iter().map(|edition| edition.title).collect::<Vec<_>>()
     };

@@ -40,6 +40,11 @@ pub struct Audience {
 }
 
 impl Audience {
+    /// The destinations among the readers.
+    pub fn named_readers(&self) -> impl Iterator<Item = &String> {
+        self.readers.iter().filter(|reader| *reader != OUTPUT)
+    }
+
     pub(crate) fn of(definition: &Definition, start: &Start, flow_id: &str) -> Result<Self, Error> {
         let file = &definition.source.path;
         let on_failure: Recipients = definition.setting("on_failure", &start.args)?.unwrap_or_default();

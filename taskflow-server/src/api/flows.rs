@@ -15,8 +15,8 @@ use taskflow_runtime::story::{FlowRecord, Story};
 
 use super::Paging;
 use super::table::{Call, Nothing};
-use crate::Service;
 use crate::problem::Problem;
+use crate::{Service, discreet};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -95,16 +95,24 @@ impl Service {
         let window = Paging { limit: query.limit, offset: query.offset }.window()?;
         let filter = FlowFilter { status: query.status, owner_key: query.owner_key };
         let page = self.read(move |tx| flows::list(tx, &filter, window)).await?;
-        Ok(Flows { flows: page.items, next_offset: page.next_offset })
+        Ok(Flows {
+            flows: page.items.into_iter().map(discreet::flow).collect(),
+            next_offset: page.next_offset,
+        })
     }
 
     pub(crate) async fn story(&self, wanted: &str) -> Result<Story, Problem> {
         let (wanted, home) = (wanted.to_owned(), self.engine().home.clone());
-        self.read(move |tx: &Tx| Ok::<_, Problem>(Story::read(tx, &home, flows::lookup(tx, &wanted)?)?)).await
+        let read = move |tx: &Tx| {
+            Ok::<_, Problem>(Story::read(tx, &home, discreet::flow(flows::lookup(tx, &wanted)?))?)
+        };
+        let mut story = self.read(read).await?;
+        story.record.tasks = story.record.tasks.into_iter().map(discreet::task).collect();
+        Ok(story)
     }
 
     pub(crate) async fn cancel(&self, wanted: &str) -> Result<Flow, Problem> {
-        Ok(self.backend.cancel(&self.flow(wanted).await?.flow_id).await?)
+        Ok(discreet::flow(self.backend.cancel(&self.flow(wanted).await?.flow_id).await?))
     }
 
     pub(crate) async fn retry(&self, wanted: &str, skip: bool) -> Result<Onward, Problem> {
@@ -117,7 +125,7 @@ impl Service {
         let read = move |tx: &Tx| {
             let task = tasks::lookup(tx, &wanted)?;
             let log = logs::read(tx, &home, &task)?;
-            Ok::<_, Problem>((task, log))
+            Ok::<_, Problem>((discreet::task(task), log))
         };
         self.read(read).await
     }
@@ -154,7 +162,10 @@ pub async fn list_tasks(call: Call, query: TaskQuery) -> Result<Json<Tasks>, Pro
     let window = Paging { limit: query.limit, offset: query.offset }.window()?;
     let filter = TaskFilter { status: query.status, runtime: query.runtime, ..TaskFilter::default() };
     let page = call.read(move |tx| tasks::list(tx, &filter, window)).await?;
-    Ok(Json(Tasks { tasks: page.items, next_offset: page.next_offset }))
+    Ok(Json(Tasks {
+        tasks: page.items.into_iter().map(discreet::task).collect(),
+        next_offset: page.next_offset,
+    }))
 }
 
 pub async fn show_task(call: Call, _: Nothing) -> Result<Json<LoggedTask>, Problem> {

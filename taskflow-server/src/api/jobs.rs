@@ -12,8 +12,8 @@ use taskflow_runtime::jobs::{self, JobChange, JobView, RunView, Slots};
 
 use super::Paging;
 use super::table::{Call, Nothing};
-use crate::Service;
 use crate::problem::Problem;
+use crate::{Service, discreet};
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -83,7 +83,7 @@ fn page_of<T, View>(
 
 pub async fn list(call: Call, paging: Paging) -> Result<Json<Jobs>, Problem> {
     let Page { items, next_offset } = call.jobs(paging.window()?, 1).await?;
-    Ok(Json(Jobs { jobs: items.iter().map(JobView::to_json).collect(), next_offset }))
+    Ok(Json(Jobs { jobs: items.iter().map(discreet::job).collect(), next_offset }))
 }
 
 pub async fn show(call: Call, _: Nothing) -> Result<Json<Value>, Problem> {
@@ -109,5 +109,5 @@ pub async fn resume(call: Call, _: Nothing) -> Result<Json<Value>, Problem> {
 }
 
 async fn describe(call: &Call, job: Job) -> Result<Json<Value>, Problem> {
-    Ok(Json(call.read(move |tx: &Tx| JobView::of(tx, job, 1)).await?.to_json()))
+    Ok(Json(discreet::job(&call.read(move |tx: &Tx| JobView::of(tx, job, 1)).await?)))
 }

@@ -1,29 +1,19 @@
 //! Past briefings, and whether they arrived.
 
 use askama::Template;
-use askama::filters::HtmlSafe;
 use axum::extract::Query;
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
-use taskflow_core::flows::{self, Window};
-use taskflow_core::{Tx, count};
+use taskflow_core::Tx;
+use taskflow_core::flows;
 use taskflow_delivery::Purpose;
-use taskflow_delivery::outbox::{self, Edition, Receipt};
+use taskflow_delivery::outbox::{self, Edition};
 
 use super::page::{Answer, Content, Section};
 use super::parts::{self, Pager, Sheet, When};
 use super::visitor::{Listing, Visitor};
+use super::work::Receipts;
 use crate::problem::Problem;
-
-#[derive(Template)]
-#[template(path = "parts/receipts.html")]
-pub struct Receipts {
-    pub receipts: Vec<Receipt>,
-    pub now: Timestamp,
-}
-
-impl HtmlSafe for Receipts {}
 
 #[derive(Template)]
 #[template(path = "briefings.html")]
@@ -60,15 +50,9 @@ pub struct Wanted {
     key: String,
 }
 
-fn attempts(receipt: &Receipt) -> String {
-    count(receipt.attempts as usize, "attempt")
-}
-
 pub async fn list(visitor: Visitor, listing: Listing) -> Answer {
     let (window, sender) = (listing.window(), Some(listing.name.clone()).filter(|name| !name.is_empty()));
-    let with_one_more = Window { limit: window.limit + 1, ..window };
-    let page =
-        window.page(visitor.read(move |tx| outbox::briefings(tx, sender.as_deref(), with_one_more)).await?);
+    let page = visitor.read(move |tx| outbox::briefings(tx, sender.as_deref(), window)).await?;
     let pager = listing.pager(page.next_offset);
     visitor.page(Section::Briefings, Briefings { editions: page.items, listing, pager }).await
 }

@@ -24,19 +24,11 @@ use crate::service::verdict;
 #[derive(Template)]
 #[template(path = "parts/gates.html")]
 pub struct GateList {
-    /// Each with its prompt, masked.
-    pub gates: Vec<(Gate, String)>,
+    pub gates: Vec<Gate>,
     pub now: Timestamp,
 }
 
 impl HtmlSafe for GateList {}
-
-impl GateList {
-    pub fn read(tx: &Tx, engine: &Engine, gates: Vec<Gate>) -> Result<Self, Problem> {
-        let with_prompt = |gate: Gate| prompt(tx, engine, &gate).map(|prompt| (gate, prompt));
-        Ok(Self { gates: gates.into_iter().map(with_prompt).collect::<Result<_, _>>()?, now: tx.now() })
-    }
-}
 
 #[derive(Template)]
 #[template(path = "approvals.html")]
@@ -60,7 +52,6 @@ impl Content for Approvals {
 #[template(path = "gate.html")]
 pub struct GatePage {
     gate: Gate,
-    prompt: String,
     sheet: Option<Sheet>,
     /// Why the content cannot be masked, and so is not shown.
     withheld: Option<String>,
@@ -95,10 +86,9 @@ impl GatePage {
             earlier = journal::facts(tx, &flow_id)?.and_then(|facts| facts.retry_of);
         }
         Ok(Self {
-            prompt: prompt(tx, engine, &gate)?,
             sheet: message.map(|message| Sheet::new(message, gate.closed_at.unwrap_or(tx.now()))),
             withheld,
-            readers: facts.audience.readers,
+            readers: facts.audience.named_readers().cloned().collect(),
             omissions: Omissions::of(&work),
             form: form_of(&gate),
             comment: String::new(),
@@ -133,11 +123,6 @@ impl GatePage {
     }
 }
 
-fn prompt(tx: &Tx, engine: &Engine, gate: &Gate) -> Result<String, Problem> {
-    let secrets = journal::facts(tx, &gate.flow_id)?.unwrap_or_default().secrets;
-    Ok(engine.masker(&secrets, &engine.env).mask(gate.prompt()))
-}
-
 fn form_of(gate: &Gate) -> Option<Form> {
     let Question::Input { schema, defaults, .. } = &gate.request.question else { return None };
     Some(Form::new(schema, defaults.as_ref()))
@@ -157,13 +142,11 @@ pub fn verdict_in(sent: &Submission, gate: &Gate, name: &str) -> Result<Verdict,
 }
 
 pub async fn list(visitor: Visitor, listing: Listing) -> Answer {
-    let (decided, window, engine) = (listing.status == "decided", listing.window(), visitor.engine().clone());
-    let read = move |tx: &Tx| {
-        let page = gates::list(tx, if decided { Standing::Closed } else { Standing::Open }, window)?;
-        GateList::read(tx, &engine, page.items).map(|list| (list, page.next_offset))
-    };
-    let (list, next_offset) = visitor.read(read).await?;
-    visitor.page(Section::Approvals, Approvals { list, decided, pager: listing.pager(next_offset) }).await
+    let (decided, window) = (listing.status == "decided", listing.window());
+    let standing = if decided { Standing::Closed } else { Standing::Open };
+    let page = visitor.read(move |tx| gates::list(tx, standing, window)).await?;
+    let (list, pager) = (GateList { gates: page.items, now: visitor.now }, listing.pager(page.next_offset));
+    visitor.page(Section::Approvals, Approvals { list, decided, pager }).await
 }
 
 pub async fn show(visitor: Visitor, Path(id): Path<String>) -> Answer {

@@ -95,7 +95,7 @@ fn remark(view: &RunView) -> String {
 }
 
 fn link(run: &Run) -> String {
-    run.work_id.as_ref().map_or_else(|| format!("/jobs/{}", run.job_id), |work| format!("/flows/{work}"))
+    run.work_id.as_ref().map_or_else(|| format!("/jobs/{}", run.job_id), |work| format!("/work/{work}"))
 }
 
 /// Oldest first.

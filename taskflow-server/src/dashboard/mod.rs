@@ -14,6 +14,7 @@ mod sessions;
 mod sign_in;
 mod steps;
 mod visitor;
+mod work;
 
 use std::sync::Arc;
 
@@ -36,7 +37,9 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/flows", get(flows::list))
         .route("/flows/{id}", get(flow::show))
         .route("/flows/{id}/{act}", post(flow::act))
-        .route("/tasks/{id}/log", get(flow::log))
+        .route("/work/{id}", get(work::show))
+        .route("/work/{id}/log", get(work::log))
+        .route("/work/{id}/delivery/{act}", post(work::remedy))
         .route("/briefings", get(briefings::list))
         .route("/briefing", get(briefings::show))
         .route("/sessions", get(sessions::list))

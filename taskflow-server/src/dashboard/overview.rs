@@ -57,7 +57,7 @@ impl Content for Overview {
 
 fn page_of(concern: &Concern) -> Option<String> {
     let of_job = concern.job_id.as_ref().map(|id| format!("/jobs/{id}"));
-    concern.flow_id.as_ref().map(|id| format!("/flows/{id}")).or(of_job)
+    concern.work_id.as_ref().map(|id| format!("/work/{id}")).or(of_job)
 }
 
 pub async fn show(visitor: Visitor, listing: Listing) -> Answer {
@@ -65,14 +65,14 @@ pub async fn show(visitor: Visitor, listing: Listing) -> Answer {
     let read = move |tx: &Tx| {
         let (gates, flows) =
             (gates::list(tx, Standing::Open, GLIMPSE)?, flows::list(tx, &FlowFilter::default(), GLIMPSE)?);
-        Ok::<_, Problem>((Status::read(tx, &engine)?, GateList::read(tx, &engine, gates.items)?, flows.items))
+        Ok::<_, Problem>((Status::read(tx, &engine)?, gates.items, flows.items))
     };
     let (status, gates, flows) = visitor.read(read).await?;
     let jobs = visitor.jobs(listing.window(), STRIP_LENGTH).await?;
     let overview = Overview {
         now,
         status,
-        gates,
+        gates: GateList { gates, now },
         pager: listing.pager(jobs.next_offset),
         jobs: JobTable { jobs: jobs.items, now, may_act: visitor.may(Scope::All) },
         flows: FlowTable { flows, now },

@@ -1,6 +1,7 @@
 //! What the pages say. `tests/interop` works them in a browser.
 
 use serde_json::json;
+use taskflow_testkit::{Reply, Server};
 
 use super::{Served, TOKEN, text};
 use crate::sandbox::Sandbox;
@@ -99,4 +100,37 @@ fn the_list_of_flows_pages_and_keeps_its_filter() {
     browser.get("/flows?status=queued&offset=25").has("goal-0-").lacks("goal-1-").lacks(r#"rel="next""#);
     browser.get("/flows?status=failed").has("No flow matches");
     assert_eq!(served.daemon.stop(rustix::process::Signal::TERM).code, Some(0));
+}
+
+#[test]
+fn a_refused_delivery_needs_attention_until_it_is_sent_again() {
+    let readers = Server::scripted([Reply::status(400), Reply::ok("")]);
+    let served = Served::workflow(&format!(
+        "steps: [{{id: a, run: echo news}}, {{id: send, stdin: $a.stdout, deliver: 'webhook:{}'}}]",
+        readers.url("/")
+    ));
+    let (flow_id, browser) = (served.start(), served.browser(TOKEN));
+    served.flow_once(&flow_id, "blocked");
+    browser.get("/").has("1 thing needs you").has(&format!("/work/{flow_id}"));
+    let resend = format!("/work/{flow_id}/delivery/resend");
+    browser.get(&format!("/flows/{flow_id}")).has(&resend);
+
+    browser.post(&resend, "").is(303);
+    served.flow_once(&flow_id, "succeeded");
+    browser.get("/").has("Nothing needs you");
+}
+
+#[test]
+fn a_command_jobs_run_has_a_page_and_its_environment_stays_private() {
+    let served = Served::new(Sandbox::new());
+    let add = "cron add --name tidy --every 24h --command 'echo swept $((1+1))' --command-env KEY=hunter2";
+    served.sandbox.run(&format!("{add} --no-deliver")).ok();
+    served.sandbox.run("cron run tidy --wait").ok();
+    let browser = served.browser(TOKEN);
+    let history = browser.get("/jobs/tidy").is(200).body;
+    let run = history.split('"').find(|link| link.starts_with("/work/")).unwrap();
+    browser.get(run).is(200).has("swept 2").lacks("hunter2");
+    for path in ["/api/jobs", "/api/tasks", &run.replace("/work", "/api/tasks")] {
+        served.owner.get(path).is(200).has("tidy").lacks("hunter2");
+    }
 }

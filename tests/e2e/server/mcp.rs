@@ -81,3 +81,11 @@ fn an_agent_that_may_approve_does_so_under_its_given_name() {
     );
     assert_eq!(sandbox.json("approvals --decided --json")["approvals"][0]["decidedBy"], "assistant");
 }
+
+#[test]
+fn an_agent_is_told_no_declared_secret() {
+    let workflow = "secrets: KEY\nsteps: [{id: a, run: 'echo key=$KEY'}]";
+    let sandbox = Sandbox::new().env("KEY", "hunter2").file("brief.lobster", workflow);
+    let ran = Agent::connect(&sandbox, ".").data("run_workflow", &json!({"workflow": "brief"}));
+    assert_eq!(ran["output"], json!(["key=***\n"]));
+}

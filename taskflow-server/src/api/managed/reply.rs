@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use taskflow_core::flows::{Flow, FlowError, Page};
 use taskflow_core::tasks::{Task, TaskSummary};
 
+use crate::discreet;
 use crate::problem::Problem;
 
 const OWNER_FIELDS: [&str; 3] = ["ownerKey", "requesterSessionKey", "requesterOrigin"];
@@ -109,7 +110,7 @@ impl Report {
     }
 
     pub fn with_tasks(mut self, tasks: Vec<Task>) -> Self {
-        self.result["tasks"] = tasks.into_iter().map(ownerless).collect();
+        self.result["tasks"] = tasks.into_iter().map(discreet::task).map(ownerless).collect();
         self
     }
 
