@@ -67,7 +67,7 @@ pub fn claim_job(tx: &Tx, job: &mut Job, awake_since: Timestamp) -> Result<Vec<N
             notices.push(Notice::Missed { slots, reason });
         }
         if !plan.run.is_empty() {
-            notices.extend(enqueue(tx, job, &plan.run)?);
+            notices.extend(enqueue(tx, job, &plan.run, plan.is_late)?);
         }
         job.handled_through = plan.handled_through;
     }
@@ -85,10 +85,10 @@ fn outage(policy: &Policy) -> String {
 }
 
 /// Slots that are caught up together are admitted together, so that they do not skip or replace each other.
-fn enqueue(tx: &Tx, job: &Job, slots: &[Timestamp]) -> Result<Vec<Notice>, StoreError> {
+fn enqueue(tx: &Tx, job: &Job, slots: &[Timestamp], is_late: bool) -> Result<Vec<Notice>, StoreError> {
     let overlap = job.spec.schedule.policy.overlap;
     let mut notices = Vec::new();
-    match admit(overlap, runs::load(tx, &job.id)?) {
+    match admit(overlap, runs::load(tx, &job.id)?, is_late) {
         Admission::Skip(obstacle) => {
             for &slot in slots {
                 runs::pass_over(tx, job, Slots::one(slot), RunState::Skipped, &obstacle.to_string())?;

@@ -31,6 +31,8 @@ pub(crate) struct Plan {
     pub missed: Vec<Slots>,
     /// Oldest first.
     pub run: Vec<Timestamp>,
+    /// Whether those are caught up after an outage.
+    pub is_late: bool,
     pub handled_through: Timestamp,
 }
 
@@ -62,7 +64,12 @@ impl Progress {
         let run = timing.slots_after(run_after).take_while(|&slot| slot <= due.last);
         let run: Vec<_> = run.filter(|slot| !self.taken.contains(slot)).take(MOST_RUNS_PER_PLAN).collect();
         let handled_through = run.get(MOST_RUNS_PER_PLAN - 1).copied().unwrap_or(due.last);
-        Some(Plan { missed: self.unrecorded(timing, run_after), run, handled_through })
+        Some(Plan {
+            missed: self.unrecorded(timing, run_after),
+            run,
+            is_late: due.last <= on_time_after,
+            handled_through,
+        })
     }
 }
 
@@ -92,12 +99,13 @@ pub(crate) enum Obstacle {
     Gates,
 }
 
-/// A parked run holds up no slot, until there are too many of them.
-pub(crate) fn admit(overlap: Overlap, load: Load) -> Admission {
+/// A parked run holds up no slot, until there are too many of them. A late slot waits for a run that is on
+/// record as going, since the outage may be all that has kept that from ending.
+pub(crate) fn admit(overlap: Overlap, load: Load, is_late: bool) -> Admission {
     match overlap {
         Overlap::Replace => Admission::Replace,
         _ if load.at_gate >= MOST_GATES => Admission::Skip(Obstacle::Gates),
-        Overlap::Skip if load.going + load.queued > 0 => Admission::Skip(Obstacle::Busy),
+        Overlap::Skip if load.queued > 0 || load.going > 0 && !is_late => Admission::Skip(Obstacle::Busy),
         _ if load.queued >= MOST_QUEUED => Admission::Skip(Obstacle::Backlog),
         _ => Admission::Queue,
     }

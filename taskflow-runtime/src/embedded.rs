@@ -18,7 +18,7 @@ use crate::jobs::start::{self, Starter};
 use crate::jobs::{Begun, Changed, JobChange, Slots};
 use crate::managed::{Managed, Order};
 use crate::memory::SessionChange;
-use crate::{Engine, Error, Launch, claims, inbox, plain, presence, retry};
+use crate::{Engine, Error, Launch, claims, inbox, plain, presence, retry, upkeep};
 
 const MOST_UNREAD_EVENTS: u32 = 1000;
 const LARGEST_EVENT: usize = 1 << 20;
@@ -99,6 +99,10 @@ impl Backend for Engine {
     }
 
     async fn run_job(&self, job_id: &str, slots: Slots) -> Result<Vec<i64>, Error> {
+        if !self.daemon_is_up() {
+            // A run whose process has died must not count as going.
+            upkeep::settle(self).await?;
+        }
         let (here, job_id) = (self.clone(), job_id.to_owned());
         self.store.write(move |tx| slots.enqueue(tx, &here, &job_id)).await.inspect(|_| self.wake_daemon())
     }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 use taskflow_connectors::channels::Destination;
-use taskflow_cron::{Delivery, DeliveryMode, JobSpec, Payload, Timing};
+use taskflow_cron::{Delivery, DeliveryMode, JobSpec, Payload, Schedule, ScheduleSpec, Timing};
 use taskflow_runtime::Definition;
 use taskflow_session::Session;
 
@@ -115,8 +115,13 @@ impl JobFlags {
 
     /// A new job, or `earlier` with whatever the flags name changed.
     pub fn into_spec(self, earlier: Option<&JobSpec>, now: Timestamp) -> Result<JobSpec> {
-        let schedule = self.timing.into_schedule(earlier.map(|spec| &spec.schedule), now)?;
         let payload = self.payload.into_payload(earlier.map(|spec| &spec.payload))?;
+        let base = match earlier {
+            Some(earlier) => Some(earlier.schedule.clone()),
+            None if self.timing.is_given() => None,
+            None => own_schedule(&payload, now)?,
+        };
+        let schedule = self.timing.into_schedule(base.as_ref(), now)?;
         let is_once = |timing: &Timing| matches!(timing, Timing::At { .. });
         let was_kept = earlier.is_some_and(|spec| is_once(&spec.schedule.timing) && !spec.delete_after_run);
         let is_kept = self.keep_after_run || was_kept && !self.delete_after_run;
@@ -186,6 +191,15 @@ fn destination(channel: Option<&str>, to: &str) -> Result<String> {
         }
         None => written,
     })
+}
+
+/// The `schedule` in a workflow's file.
+fn own_schedule(payload: &Payload, now: Timestamp) -> Result<Option<Schedule>> {
+    let Payload::Workflow(workflow) = payload else { return Ok(None) };
+    let definition = Definition::load(&workflow.path)?;
+    let args = definition.workflow.bind_passed(workflow.args.clone())?;
+    let written = definition.setting::<ScheduleSpec>("schedule", &args)?;
+    Ok(written.map(|written| written.resolve(now)).transpose()?)
 }
 
 fn name_after(payload: &Payload) -> String {

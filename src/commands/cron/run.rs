@@ -131,7 +131,7 @@ pub async fn work_off(backend: &dyn Backend, job: &Job, json: bool) -> Result<bo
 async fn see_on(backend: &dyn Backend, begun: &Begun, progress: Arc<Progress>) -> Result<()> {
     match begun {
         Begun::Flow(flow_id) => drop(backend.follow(flow_id, progress).await?),
-        Begun::Task(task_id) => drop(plain::run(backend.engine().clone(), task_id.clone()).await?),
+        Begun::Task(task) => drop(plain::run(backend.engine().clone(), (**task).clone()).await?),
         Begun::Over => backend.engine().flush_outbox().await,
     }
     Ok(())
@@ -140,7 +140,7 @@ async fn see_on(backend: &dyn Backend, begun: &Begun, progress: Arc<Progress>) -
 async fn stop(backend: &dyn Backend, begun: &Begun) -> Result<()> {
     match begun {
         Begun::Flow(flow_id) => drop(backend.cancel(flow_id).await?),
-        Begun::Task(task_id) => drop(plain::cancel(backend.engine(), task_id).await?),
+        Begun::Task(task) => drop(plain::cancel(backend.engine(), &task.task_id).await?),
         Begun::Over => {}
     }
     Ok(())

@@ -34,11 +34,12 @@ pub async fn print(backend: &dyn Backend, job: Job, json: bool) -> Result<()> {
     let starts = timing.slots_after(delay.before(now)).take(TIMES_SHOWN).map(|slot| delay.after(slot));
     let next =
         starts.map(|start| format!("{} ({})", time::in_zone(start, &zone), time::relative(start, now)));
-    let (kind, instruction) = match &spec.payload {
-        Payload::Workflow(workflow) => ("Workflow", workflow.message.clone()),
-        Payload::Command(_) => ("Command", None),
-        Payload::Message(_) => ("Message", None),
-        Payload::Reminder { .. } => ("Reminder", None),
+    let (kind, setting) = match &spec.payload {
+        Payload::Workflow(workflow) => ("Workflow", ("Instruction", workflow.message.clone())),
+        Payload::Command(command) => ("Command", ("Folder", Some(command.cwd.display().to_string()))),
+        Payload::Message(turn) if turn.agent.is_some() => ("Message", ("Agent", turn.agent.clone())),
+        Payload::Message(turn) => ("Message", ("Models", Some(turn.models.join(", ")))),
+        Payload::Reminder { .. } => ("Reminder", ("", None)),
     };
     let delivery = spec.delivery.as_ref().map(|delivery| match delivery.mode {
         DeliveryMode::Announce => format!("its result, to {}", shown(&delivery.destination)),
@@ -57,7 +58,7 @@ pub async fn print(backend: &dyn Backend, job: Job, json: bool) -> Result<()> {
         ("Next", Some(if job.enabled { lines(next) } else { "never: it is disabled".into() })),
         ("Rules", Some(rules(&spec.schedule.policy))),
         (kind, Some(spec.payload.to_string())),
-        ("Instruction", instruction),
+        setting,
         ("Session", view.session().map(Into::into)),
         ("Sends", delivery),
         ("Alerts", Some(lines(spec.on_failure.iter().map(|to| shown(to))))),

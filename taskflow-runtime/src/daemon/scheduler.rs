@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use taskflow_core::tasks::Task;
 use taskflow_core::{Period, Tx};
 use taskflow_cron::{claim, next_wake, start_queued};
 
@@ -47,7 +48,7 @@ async fn turn(engine: &Engine, awake_since: Timestamp) -> Result<Option<Timestam
     let (begun, alarm) = engine.store.write(decide).await?;
     for begun in begun {
         match begun {
-            Begun::Task(task_id) => drop(tokio::spawn(run_task(engine.clone(), task_id))),
+            Begun::Task(task) => drop(tokio::spawn(run_task(engine.clone(), *task))),
             // For the services that drive flows and send letters.
             Begun::Flow(_) | Begun::Over => engine.bells.ring(""),
         }
@@ -56,8 +57,9 @@ async fn turn(engine: &Engine, awake_since: Timestamp) -> Result<Option<Timestam
 }
 
 /// It is not waited for at shutdown: the next daemon adopts its command.
-async fn run_task(engine: Engine, task_id: String) {
-    if let Err(error) = plain::run(engine, task_id.clone()).await {
+async fn run_task(engine: Engine, task: Task) {
+    let task_id = task.task_id.clone();
+    if let Err(error) = plain::run(engine, task).await {
         tracing::error!(task = task_id, "{error}");
     }
 }

@@ -69,9 +69,10 @@ pub(super) fn file_subject(job_id: &str) -> String {
 }
 
 pub(super) fn send(tx: &Tx, engine: &Engine, watch: &Watch, alert: Alert) -> Result<(), Error> {
-    tracing::warn!("{}: {}", watch.name, alert.cause);
-    if alerts::raise(tx, watch, alert)? {
+    // A command that runs the job itself says how that went.
+    if engine.daemon_is_up() {
+        tracing::warn!("{}: {}", watch.name, alert.cause);
         engine.wake_daemon();
     }
-    Ok(())
+    Ok(alerts::raise(tx, watch, alert).map(drop)?)
 }

@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use taskflow_connectors::channels::{Content, Message};
+use taskflow_connectors::channels::{Content, Destination, Message, Recipients};
 use taskflow_core::Tx;
 use taskflow_cron::{DeliveryMode, Job, Payload, Run};
 use taskflow_delivery::{Letter, Purpose, outbox};
-use taskflow_lobster::expr::{Stdin, StepRef, ValueTemplate};
+use taskflow_lobster::expr::{Scope, Stdin, StepRef, ValueTemplate};
 use taskflow_lobster::workflow::{Action, Added, Step, Workflow};
 
 use super::{alerts, destination};
 use crate::definition::{PREFLIGHT_STEP, added_steps};
 use crate::perform::preflight;
-use crate::{Engine, Error, Facts};
+use crate::{Engine, Error, Facts, Launch};
 
 const ANNOUNCE_STEP: &str = "(announce)";
 
@@ -26,17 +26,32 @@ pub(crate) fn with_announcement(workflow: &Arc<Workflow>, facts: &Facts) -> Arc<
     };
     let is_top_level = |step: &&Step| workflow.steps.iter().any(|top| top.id == step.id);
     // A workflow that delivers has receipts for its output, so what it delivers is announced instead.
-    let (stdin, when) = match added_steps(workflow, "deliver").map(|(step, _)| step).find(is_top_level) {
-        Some(deliver) => (deliver.stdin.clone(), deliver.when.clone()),
-        None => (Some(Stdin::Step(StepRef { step: last.id.clone(), path: vec!["stdout".into()] })), None),
+    // Any other output comes of the steps that a gate let run, and is not what that gate showed.
+    let (stdin, when, unreviewed) = match added_steps(workflow, "deliver")
+        .map(|(step, _)| step)
+        .find(is_top_level)
+    {
+        Some(deliver) => (deliver.stdin.clone(), deliver.when.clone(), false),
+        None => {
+            (Some(Stdin::Step(StepRef { step: last.id.clone(), path: vec!["stdout".into()] })), None, true)
+        }
     };
-    let action = Action::Added(Added { key: "deliver", body: ValueTemplate(json!(destination)), span: 0..0 });
+    let body = ValueTemplate(json!({"to": destination, "unreviewed": unreviewed}));
+    let action = Action::Added(Added { key: "deliver", body, span: 0..0 });
     let mut workflow = Workflow::clone(workflow);
     workflow.steps.push(Arc::new(Step { id: ANNOUNCE_STEP.into(), action, stdin, when, ..Step::default() }));
     if workflow.steps[0].id != PREFLIGHT_STEP {
         workflow.steps.splice(0..0, preflight::step_for(&workflow).map(Arc::new));
     }
     Arc::new(workflow)
+}
+
+/// Whether one of the run's own steps sends to `destination`.
+pub(super) fn is_redundant(launch: &Launch, destination: &Destination) -> bool {
+    let scope = Scope::new(launch.start.args.clone());
+    added_steps(&launch.definition.workflow, "deliver")
+        .filter_map(|(_, deliver)| Recipients::try_from(deliver.body.render(&scope).ok()?).ok())
+        .any(|recipients| recipients.destinations().any(|to| to == destination))
 }
 
 /// Queues `content` for the job's destination, if it has one of that `mode`.

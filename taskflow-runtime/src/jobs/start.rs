@@ -1,6 +1,7 @@
 //! Giving a run that has started its flow or its task, in the transaction that started it.
 
 use jiff::Timestamp;
+use taskflow_core::tasks::Task;
 use taskflow_core::{Env, Period, Tx};
 use taskflow_cron::{Job, Payload, Run, RunState, Start};
 use taskflow_delivery::alerts::{Alert, Kind};
@@ -17,12 +18,12 @@ pub(crate) enum Starter<'a> {
 }
 
 /// What is left to do for a run, once its start has been committed.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Begun {
     /// Drive this flow.
     Flow(String),
     /// Run this plain task.
-    Task(String),
+    Task(Box<Task>),
     /// Flush the outbox: it was a reminder, or it could not start.
     Over,
 }

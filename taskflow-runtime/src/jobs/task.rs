@@ -64,7 +64,7 @@ pub(super) fn begin_message(
 
 /// A reminder has no work to do, so its task ends as it begins.
 pub(super) fn remind(tx: &Tx, engine: &Engine, start: &Start, text: &str) -> Result<Begun, Error> {
-    let new = NewTask { task_kind: Some("reminder".into()), running: true, ..new_task(engine, start) };
+    let new = NewTask { task_kind: Some("reminder".into()), ..new_task(engine, start) };
     let task = tasks::create(tx, new)?;
     runs::attach(tx, start.run.id, &task.task_id)?;
     plain::end(tx, engine, &task.task_id, Ending::succeeded(text), text).map(|_| Begun::Over)
@@ -77,7 +77,7 @@ fn record(tx: &Tx, engine: &Engine, start: &Start, work: Work, starter: Starter)
         Assignment { work, timeout, backoff: start::backoff(engine, &start.job, tx.now(), starter) };
     let task = plain::record(tx, new_task(engine, start), &assignment, me)?;
     runs::attach(tx, start.run.id, &task.task_id)?;
-    Ok(Begun::Task(task.task_id))
+    Ok(Begun::Task(Box::new(task)))
 }
 
 fn new_task(engine: &Engine, Start { job, run }: &Start) -> NewTask {
@@ -86,7 +86,7 @@ fn new_task(engine: &Engine, Start { job, run }: &Start) -> NewTask {
         label: Some(job.spec.name.clone()),
         source_id: Some(job.id.clone()),
         run_id: Some(format!("cron:{}:{}", job.id, run.id)),
-        ..NewTask::new(Runtime::Cron, js::prefix(&what, LONGEST_TITLE))
+        ..NewTask::running(Runtime::Cron, js::prefix(&what, LONGEST_TITLE))
     }
 }
 

@@ -9,7 +9,7 @@ use taskflow_cron::{DeliveryMode, Job, JobSpec, Start, Timing, Trigger, Workflow
 use taskflow_lobster::workflow::Source;
 
 use super::start::{self, Begun, Starter};
-use super::{Slot, alerts, destination, session};
+use super::{Slot, alerts, announce, destination, session};
 use crate::{Definition, Engine, Error, Launch, memory};
 
 /// The last good version of a job's workflow.
@@ -70,8 +70,11 @@ pub(super) fn begin(
         launch.start.gates.starter.clone_from(&launch.facts.starter);
     }
 
+    let announce = announcement(&job.spec)?.filter(|to| !announce::is_redundant(&launch, to));
     let facts = &mut launch.facts;
-    let announce = announcement(&job.spec)?.filter(|to| facts.audience.add_reader(to));
+    if let Some(destination) = &announce {
+        facts.audience.add_reader(destination);
+    }
     facts.slot = Some(Slot { run_id: run.id, job_id: job.id.clone(), at: run.slot, announce });
     facts.name.clone_from(&job.spec.name);
     facts.instruction.clone_from(&payload.message);

@@ -62,13 +62,9 @@ impl Audience {
         })
     }
 
-    /// Says whether it is new to the run.
-    pub(crate) fn add_reader(&mut self, destination: &Destination) -> bool {
-        let reader = destination.to_string();
-        let is_new = !self.readers.contains(&reader);
-        self.readers.retain(|other| other != OUTPUT && *other != reader);
-        self.readers.push(reader);
-        is_new
+    pub(crate) fn add_reader(&mut self, destination: &Destination) {
+        self.readers.retain(|reader| reader != OUTPUT);
+        self.readers.push(destination.to_string());
     }
 }
 

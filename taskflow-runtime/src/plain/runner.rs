@@ -14,9 +14,9 @@ use crate::{Engine, Error};
 /// Between looks for a cancel that came with no wake-up, as one from an outside controller does.
 const PATROL: Period = Period::seconds(5);
 
-/// Runs a task that this process has recorded.
-pub async fn run(engine: Engine, task_id: String) -> Result<Task, Error> {
-    Runner::start(engine, task_id).await?.finish().await
+/// Runs a task that this process has recorded as running.
+pub async fn run(engine: Engine, task: Task) -> Result<Task, Error> {
+    Runner::new(engine, task, Start::Fresh)?.finish().await
 }
 
 /// Whether a task whose runner died may be done from the start, where that is safe.

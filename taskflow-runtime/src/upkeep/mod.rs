@@ -69,6 +69,11 @@ pub(crate) async fn sweep(engine: &Engine) -> Result<(), Error> {
     reconcile::apply(engine, Restart::ScheduledJobs, &mut Upkeep::default()).await
 }
 
+/// The quick half of [`apply`], for a command that finds no daemon to have done it.
+pub(crate) async fn settle(engine: &Engine) -> Result<(), Error> {
+    reconcile::apply(engine, Restart::Never, &mut Upkeep::default()).await
+}
+
 /// The slow half of [`apply`], for the daemon.
 pub(crate) async fn prune(engine: &Engine) -> Result<(), Error> {
     prune::apply(engine, &mut Upkeep::default()).await

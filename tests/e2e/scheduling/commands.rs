@@ -13,7 +13,7 @@ fn the_documented_line_adds_a_briefing_that_reaches_slack() {
     let (sandbox, model) = with_model(Sandbox::new(), r#""Rates held.""#);
     let sandbox = sandbox
         .file("market-brief.lobster", workflow)
-        .config(format!("[channels.slack]\nbase_url = '{}'", chats.url()));
+        .config(format!("[channels.slack]\nbase_url = '{}/slack'", chats.url()));
     let line = r#"cron add --name "Market brief" --cron "0 7 * * 1-5" --tz America/New_York
         --session session:market-intel --workflow market-brief.lobster --message "Lead with rates."
         --announce --channel slack --to channel:C1234567890"#;

@@ -92,7 +92,7 @@ fn a_restart_keeps_the_folders_and_what_was_disabled_unless_others_are_named() {
 
     sandbox.serve("b").wait_for_log("job: removed");
     await_jobs(&sandbox, 0);
-    sandbox.run("serve missing").exits(1).says("cannot serve missing");
+    sandbox.run("serve missing").exits(1).says("missing: No such file");
 }
 
 #[test]

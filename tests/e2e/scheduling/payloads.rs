@@ -128,3 +128,19 @@ fn a_command_that_falls_silent_is_stopped() {
     add(&sandbox, "--every 1h --command 'echo begun; sleep 600' --no-output-timeout-seconds 1");
     sandbox.run("cron run job").exits(1).prints("printed nothing for 1s");
 }
+
+#[test]
+fn a_gated_workflow_announces_its_result_once_it_is_approved() {
+    let workflow = "schedule: {every: 1d, overlap: replace}
+steps: [{id: plan, run: echo plan, approval: required}, {id: apply, run: echo applied}]";
+    let (sandbox, readers) = (Sandbox::new().file("w.lobster", workflow), receiver());
+    let job = add(&sandbox, &format!("--workflow w.lobster --to {}", hook(&readers)));
+    assert_eq!((&job["scheduleText"], &job["policy"]["overlap"]), (&json!("Every 1d"), &json!("replace")));
+    sandbox.run("cron run job").ok().prints("taskflow approvals");
+    assert!(readers.requests().is_empty());
+
+    let gate = sandbox.json("approvals --json")["approvals"][0]["approvalId"].clone();
+    sandbox.run(&format!("approve {}", text(&gate))).ok();
+    assert_eq!(readers.wait_for(1).json()["text"], "applied");
+    assert_eq!(runs(&sandbox)[0]["completionStatus"], "succeeded");
+}

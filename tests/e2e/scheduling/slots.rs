@@ -230,3 +230,37 @@ fn retrying_a_failed_flow_mends_its_slot() {
     assert_eq!(states(&sandbox), [json!(["ok", 1])]);
     assert_eq!(sandbox.json("cron show job --json")["state"]["consecutiveErrors"], 0);
 }
+
+#[test]
+fn a_run_that_an_outage_interrupted_does_not_cost_the_next_slot() {
+    let sandbox = Sandbox::new();
+    let daemon = sandbox.serve("");
+    add(&sandbox, &format!("--every 1h --command '{HELD}'"));
+    sandbox.run("cron run job").ok();
+    await_text(&sandbox, "started", "\n");
+    daemon.stop(Signal::KILL);
+    backdate(&sandbox, 30);
+
+    let _daemon = sandbox.serve("");
+    await_runs(&sandbox, "queued", 1);
+    sandbox.write("go", "");
+    await_runs(&sandbox, "ok", 2);
+}
+
+#[test]
+fn a_run_by_hand_that_was_stopped_or_killed_does_not_keep_the_job_busy() {
+    let sandbox = Sandbox::new();
+    add(&sandbox, &format!("--every 1h --command '{HELD}'"));
+    for signal in [Signal::INT, Signal::KILL] {
+        sandbox.write("started", "");
+        let run = sandbox.spawn("cron run job");
+        let command = announced(&sandbox, "started");
+        run.stop(signal);
+        if signal == Signal::KILL {
+            sandbox.write("go", "");
+        }
+        wait_until_dead(command);
+    }
+    sandbox.run("cron run job --wait").ok();
+    assert_eq!(states(&sandbox), [json!(["cancelled", 1]), json!(["ok", 1]), json!(["ok", 1])]);
+}
