@@ -154,13 +154,13 @@ fn a_value_is_refused_where_the_shell_would_run_it() {
 
 #[test]
 fn secrets_reach_the_step_but_no_log_or_error() {
-    const WORKFLOW: &str = r#"
+    const WORKFLOW: &str = "
 secrets: [INHERITED, DERIVED]
 steps:
   - {id: quiet, run: echo $INHERITED | tee seen}
   - {id: login, run: echo DEUSSI | tr A-Z a-z}
   - {id: noisy, run: echo $INHERITED $DERIVED; echo denied $INHERITED $DERIVED >&2; false, env: {DERIVED: $login.stdout}}
-"#;
+";
     let sandbox = Sandbox::new().file("flow.lobster", WORKFLOW).env("INHERITED", "open-sesame");
     let ran = sandbox.run("run flow.lobster").exits(1).says("denied *** ***");
     assert_eq!(sandbox.read("seen"), "open-sesame\n");

@@ -114,7 +114,7 @@ impl Surveyor<'_> {
         for step in &workflow.steps {
             self.step(&site, step)?;
         }
-        self.find(&Site::new("", &scope), &Path::new(file).with_extension("test.yaml").to_string_lossy());
+        self.find(&Site::new("", &scope), &document::test_file_of(file.as_ref()).to_string_lossy());
         Ok(workflow)
     }
 
