@@ -14,14 +14,17 @@ use taskflow_runtime::{Config, Definition, rehearsal};
 use crate::argv;
 use crate::cli::Command;
 
-/// Runs `check` on each fenced block in one of `languages`, and fails with every complaint.
-fn check_blocks(languages: &[&str], check: impl Fn(&str) -> Result<(), String>) {
+fn pages() -> impl Iterator<Item = PathBuf> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let docs = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages: Vec<PathBuf> = docs.chain([root.join("README.md")]).filter(|page| page.is_file()).collect();
+    docs.filter(|file| file.extension().is_some_and(|end| end == "md")).chain([root.join("README.md")])
+}
+
+/// Runs `check` on each fenced block in one of `languages`, and fails with every complaint.
+fn check_blocks(languages: &[&str], check: impl Fn(&str) -> Result<(), String>) {
     let (mut checked, mut complaints) = (0, Vec::new());
-    for page in pages.iter().filter(|page| page.extension().is_some_and(|extension| extension == "md")) {
-        let text = fs::read_to_string(page).unwrap();
+    for page in pages() {
+        let text = fs::read_to_string(&page).unwrap();
         let mut events = Parser::new(&text).into_offset_iter();
         while let Some((event, span)) = events.next() {
             if let Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))) = event
@@ -55,6 +58,8 @@ fn invocations(script: &str) -> Vec<Vec<String>> {
         pending.extend([line, "\n"]);
         let Some(words) = shlex::split(&pending) else { continue };
         pending.clear();
+        let substituted = words.iter().filter_map(|word| word.split_once("$(")?.1.split_once(')'));
+        found.extend(substituted.flat_map(|(inner, _)| invocations(inner)));
         for command in words.split(ends_command) {
             let command: Vec<_> = command.iter().skip_while(|word| word.contains('=')).cloned().collect();
             if command.first().is_some_and(|program| Path::new(program).ends_with("taskflow")) {
@@ -87,13 +92,32 @@ fn parse(words: &[String]) -> Result<(), String> {
 
 #[test]
 fn yaml_blocks_are_test_files_or_workflows_with_no_warning() {
+    let schema = jsonschema::validator_for(&document::schema(&DIALECT)).unwrap();
     check_blocks(&["yaml", "yml"], |text| {
         if text.lines().any(|line| line == "cases:") {
             return rehearsal::parse(text).map(drop);
         }
         let parsed = document::review(&Source { path: "block.yaml".into(), text: text.into() }, &DIALECT);
-        parsed.located().next().map_or(Ok(()), |problem| Err(problem.one_line()))
+        parsed.located().next().map_or(Ok(()), |problem| Err(problem.one_line()))?;
+        let workflow = serde_saphyr::from_str(text).unwrap();
+        schema.validate(&workflow).map_err(|error| format!("an editor would mark {}", error.instance_path()))
     });
+}
+
+#[test]
+fn links_between_pages_lead_somewhere() {
+    let mut broken = Vec::new();
+    for page in pages() {
+        for event in Parser::new(&fs::read_to_string(&page).unwrap()) {
+            if let Event::Start(Tag::Link { dest_url, .. }) = event
+                && !dest_url.contains(':')
+                && !page.parent().unwrap().join(dest_url.split('#').next().unwrap()).exists()
+            {
+                broken.push(format!("{}: {dest_url}", page.display()));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{}", broken.join("\n"));
 }
 
 #[test]
