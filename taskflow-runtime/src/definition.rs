@@ -13,7 +13,7 @@ use taskflow_cron::ScheduleSpec;
 use taskflow_delivery::Heartbeat;
 use taskflow_lobster::document::{self, Parsed, Problem};
 use taskflow_lobster::expr::{Args, Scope};
-use taskflow_lobster::machine::Compiler;
+use taskflow_lobster::machine::{Compiler, Start};
 use taskflow_lobster::pipeline::PipelineTemplate;
 use taskflow_lobster::workflow::{Action, Added, Source, Step, Workflow};
 use taskflow_lobster::{AddedKey, Dialect};
@@ -94,6 +94,13 @@ impl Definition {
             workflow.steps.insert(0, Arc::new(checks));
         }
         Ok(Self { source: source.clone(), workflow: Arc::new(workflow), warnings })
+    }
+
+    /// Those of a flow's known child workflows that compile.
+    pub(crate) fn children_in(start: &Start) -> Vec<Self> {
+        let sources =
+            start.children.iter().map(|(path, text)| Source { path: path.clone(), text: Arc::clone(text) });
+        sources.filter_map(|source| Self::compile(&source).ok()).collect()
     }
 
     /// The workflow without the step that compiling adds.

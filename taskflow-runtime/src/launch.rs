@@ -116,12 +116,7 @@ pub fn owner_key(workflow: &str) -> String {
 }
 
 fn secrets(definition: &Definition, start: &Start, env: &Env) -> Result<Vec<SecretRef>, Error> {
-    let sources = start.children.iter().map(|(path, text)| (path.clone(), Arc::clone(text)));
-    let children: Vec<_> = sources
-        .filter_map(|(path, text)| {
-            Definition::compile(&taskflow_lobster::workflow::Source { path, text }).ok()
-        })
-        .collect();
+    let children = Definition::children_in(start);
     let inherited = env.get(SECRETS_VARIABLE).and_then(|json| serde_json::from_str(&json).ok());
     let mut secrets: Vec<SecretRef> = inherited.unwrap_or_default();
     for definition in std::iter::once(definition).chain(&children) {

@@ -3,7 +3,6 @@
 //! Requests are answered one at a time, in the order in which they are made, so a case always runs alike.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
@@ -14,7 +13,6 @@ use taskflow_lobster::expr::{EvalError, Scope, StepResult};
 use taskflow_lobster::machine::{
     Answer, Conclusion, Decision, Effect, Event, Machine, Need, Report, Request, Start, Work,
 };
-use taskflow_lobster::workflow::Source;
 
 use super::case::{Canned, Case, Choice, Ending};
 use super::script::{Cues, added_action, stays_inside};
@@ -57,10 +55,7 @@ pub(super) async fn rehearse(definition: &Arc<Definition>, case: &Case) -> Resul
 }
 
 fn step_ids(definition: &Definition, start: &Start) -> HashSet<String> {
-    let compile = |(path, text): (&PathBuf, &Arc<str>)| {
-        Definition::compile(&Source { path: path.clone(), text: Arc::clone(text) }).ok()
-    };
-    let children: Vec<_> = start.children.iter().filter_map(compile).collect();
+    let children = Definition::children_in(start);
     let files = children.iter().chain([definition]);
     files.flat_map(|file| file.workflow.all_steps()).map(|step| step.id.clone()).collect()
 }
