@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use taskflow_core::id::short;
+use taskflow_lobster::js::Js;
 use taskflow_lobster::machine::{Conclusion, Decision};
 use taskflow_runtime::Home;
 use taskflow_runtime::backend::Halt;
@@ -40,7 +41,7 @@ impl Outcome<'_> {
                 Status::Ok if printed.ends_in_delivery => {}
                 Status::Ok if standing.output.is_empty() && !(pipeline && printed.texts.is_empty()) => {}
                 Status::Ok => print_json(&standing.output)?,
-                _ if let Some(request) = request => print_json(&[request])?,
+                _ if let Some(request) = request => print_json(&[Js(&request)])?,
                 Status::NeedsApproval | Status::NeedsInput => print_json(standing)?,
                 Status::Cancelled | Status::Waiting => {}
             },

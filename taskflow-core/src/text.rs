@@ -47,19 +47,27 @@ impl<T: Into<Arc<str>>> From<T> for Text {
 
 /// The folder that holds one flow's large texts. It is created when the first one is stored.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Blobs(Arc<Path>);
+pub struct Blobs {
+    folder: Arc<Path>,
+    durable: bool,
+}
 
 impl Blobs {
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self(folder.into().into())
+        Self { folder: folder.into().into(), durable: true }
+    }
+
+    /// The same folder, for texts that no checkpoint will refer to, which need not wait for the disk.
+    pub fn scratch(&self) -> Self {
+        Self { durable: false, ..self.clone() }
     }
 
     pub fn folder(&self) -> &Path {
-        &self.0
+        &self.folder
     }
 
     pub fn path(&self, handle: &Handle) -> PathBuf {
-        self.0.join(&handle.blob)
+        self.folder.join(&handle.blob)
     }
 
     /// The whole text. Bytes that are not UTF-8 become U+FFFD.
@@ -113,9 +121,12 @@ impl TextWriter {
     /// The text, which is on disk by now if it is stored: a checkpoint may refer to it.
     pub fn finish(self) -> io::Result<Text> {
         let Some((handle, file)) = self.stored else { return Ok(lossy(self.held).into()) };
-        file.into_inner()?.sync_all()?;
-        for folder in self.blobs.0.ancestors().take(2) {
-            File::open(folder)?.sync_all()?;
+        let file = file.into_inner()?;
+        if self.blobs.durable {
+            file.sync_all()?;
+            for folder in self.blobs.folder.ancestors().take(2) {
+                File::open(folder)?.sync_all()?;
+            }
         }
         Ok(Text::Stored(handle))
     }

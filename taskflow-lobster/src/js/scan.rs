@@ -1,5 +1,7 @@
 //! Finds the parts of JSON text that is already known to be valid, without reading or copying them.
 
+const CHUNK: usize = size_of::<u64>();
+
 /// The values directly inside an array, or the keys and values directly inside an object, in turn.
 #[derive(Debug, Clone)]
 pub(super) struct Parts<'a>(&'a str);
@@ -14,6 +16,7 @@ impl<'a> Parts<'a> {
 impl<'a> Iterator for Parts<'a> {
     type Item = &'a str;
 
+    #[inline]
     fn next(&mut self) -> Option<&'a str> {
         let start = self.0.bytes().position(|byte| !is_separator(byte))?;
         let rest = self.0.get(start..)?;
@@ -34,16 +37,31 @@ fn is_separator(byte: u8) -> bool {
 }
 
 /// The place after the string whose opening quote is at `start`.
+#[inline]
 fn string_end(bytes: &[u8], start: usize) -> usize {
     let mut at = start + 1;
-    while let Some(&byte) = bytes.get(at) {
-        match byte {
-            b'"' => break,
-            b'\\' => at += 2,
+    while let Some(rest) = bytes.get(at..) {
+        let plain = rest.first_chunk().map_or(0, |&chunk| plain_bytes(chunk));
+        at += plain;
+        match bytes.get(at) {
+            _ if plain == CHUNK => {}
+            Some(b'"') => break,
+            Some(b'\\') => at += 2,
             _ => at += 1,
         }
     }
     at + 1
+}
+
+/// How many bytes come before the first quote or backslash, found without a branch for each.
+fn plain_bytes(chunk: [u8; CHUNK]) -> usize {
+    let repeated = |byte| u64::from_le_bytes([byte; CHUNK]);
+    let marks = |byte| {
+        let others = u64::from_le_bytes(chunk) ^ repeated(byte);
+        // The top bit of the first byte that is now zero, and of none before it.
+        others.wrapping_sub(repeated(1)) & !others & repeated(0x80)
+    };
+    (marks(b'"') | marks(b'\\')).trailing_zeros() as usize / 8
 }
 
 fn container_end(bytes: &[u8]) -> usize {

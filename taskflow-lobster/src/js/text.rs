@@ -53,9 +53,10 @@ impl<'a> JsonText<'a> {
     }
 
     /// A string's content. Half a surrogate pair, which a Rust string cannot hold, becomes U+FFFD.
+    #[inline]
     pub fn string(self) -> Option<Cow<'a, str>> {
         let content = self.text.strip_prefix('"')?.strip_suffix('"')?;
-        if !content.contains('\\') {
+        if !has_escape(content.as_bytes()) {
             return Some(content.into());
         }
         serde_json::Deserializer::from_str(self.text).deserialize_bytes(Lossy).ok().map(Cow::Owned)
@@ -63,6 +64,15 @@ impl<'a> JsonText<'a> {
 
     pub fn compact(self) -> serde_json::Result<String> {
         serde_json::to_string(&self)
+    }
+
+    /// Whether it is a string or an integer that [`compact`](Self::compact) would write just as it is.
+    pub(crate) fn is_plain(self) -> bool {
+        const EXACT_DIGITS: usize = 15;
+        match self.text.as_bytes() {
+            [b'"', content @ ..] => !has_escape(content),
+            digits => digits.len() <= EXACT_DIGITS && digits.iter().all(u8::is_ascii_digit),
+        }
     }
 
     /// An object's field, or an array's element by its index.
@@ -85,7 +95,8 @@ impl<'a> JsonText<'a> {
 
     /// An object's fields in JavaScript's order. A repeated key has its first place and its last value.
     pub fn fields(self) -> Vec<(Cow<'a, str>, Self)> {
-        let mut fields: Vec<_> = self.fields_as_written().collect();
+        let mut fields = Vec::with_capacity(FEW_KEYS);
+        fields.extend(self.fields_as_written());
         let repeats = |at: usize| fields[..at].iter().any(|(key, _)| *key == fields[at].0);
         if fields.len() > FEW_KEYS || (1..fields.len()).any(repeats) {
             fields = IndexMap::<_, _>::from_iter(fields).into_iter().collect();
@@ -114,9 +125,7 @@ impl Serialize for JsonText<'_> {
             [b'{', ..] => {
                 out.collect_map(self.fields().into_iter().filter(|(_, value)| value.text != Self::UNDEFINED))
             }
-            [b'"', inner @ .., _] if !inner.contains(&b'\\') => {
-                out.serialize_str(&self.text[1..=inner.len()])
-            }
+            [b'"', inner @ .., _] if !has_escape(inner) => out.serialize_str(&self.text[1..=inner.len()]),
             [b'"', ..] => match serde_json::from_str::<String>(self.text) {
                 Ok(string) => out.serialize_str(&string),
                 // Half a surrogate pair, which JavaScript keeps.
@@ -129,6 +138,11 @@ impl Serialize for JsonText<'_> {
             _ => super::serialize_number(self.text.parse().map_err(ser::Error::custom)?, out),
         }
     }
+}
+
+/// Most strings are short, and for them this is quicker than a search that stops early.
+fn has_escape(bytes: &[u8]) -> bool {
+    bytes.iter().fold(false, |found, &byte| found || byte == b'\\')
 }
 
 struct Lossy;

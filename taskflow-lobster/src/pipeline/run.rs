@@ -89,9 +89,8 @@ fn items_of(datum: &Datum, scope: &Scope) -> Result<Vec<Item>, EvalError> {
     Ok(match datum.items(scope)? {
         Items::None => Vec::new(),
         Items::String(text) => vec![text.as_ref().into()],
-        Items::Json(json) => Some(Item::parse(json.into_owned())?)
-            .filter(|it| !it.is_nothing())
-            .map_or_else(Vec::new, Item::spread),
+        Items::Json(json) if json.trim() == "null" => Vec::new(),
+        Items::Json(json) => Item::parse_all(json.into_owned())?,
     })
 }
 
@@ -102,8 +101,20 @@ impl<H> Run<'_, H> {
         values.map(|value| value.trim().to_owned()).find(|value| !value.is_empty())
     }
 
-    /// `value` as JSON, stored if it is large.
-    pub fn keep(&self, value: &(impl Serialize + ?Sized)) -> Result<Text, EvalError> {
+    /// The array of `items`, in any layout, stored if it is large.
+    pub fn keep_all(&self, items: &[Item]) -> Result<Text, EvalError> {
+        self.scope.collect(|mut out| {
+            out.write_all(b"[")?;
+            for (at, item) in items.iter().enumerate() {
+                out.write_all(if at == 0 { b"" } else { b"," })?;
+                item.write(&mut out)?;
+            }
+            Ok(out.write_all(b"]")?)
+        })
+    }
+
+    /// `value` as compact JSON, stored if it is large.
+    fn keep(&self, value: &(impl Serialize + ?Sized)) -> Result<Text, EvalError> {
         self.scope.collect(|out| {
             // Serialising makes many small writes, each of which would otherwise be a virtual call.
             let mut out = std::io::BufWriter::new(out);
@@ -139,7 +150,7 @@ impl<H> Run<'_, H> {
     fn output(&self, items: &[Item]) -> Result<Output, EvalError> {
         let (stdout, json) = match (&self.progress.rendered, items) {
             (Some(_), _) if self.alone => return Ok(Output::Nothing),
-            (None, _) if self.alone => return Ok(Output::Json(self.keep(items)?)),
+            (None, _) if self.alone => return Ok(Output::Json(self.keep_all(items)?)),
             (Some(text), []) if JsonText::parse(text).is_ok() => {
                 return Ok(Output::Json(self.keep_text(text)?));
             }

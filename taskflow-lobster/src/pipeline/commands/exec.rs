@@ -4,7 +4,7 @@ use std::path::Path;
 
 use taskflow_core::Failure;
 
-use super::{Yield, parse_reply};
+use super::Yield;
 use crate::pipeline::Host;
 use crate::pipeline::item::Item;
 use crate::pipeline::run::Run;
@@ -24,7 +24,9 @@ pub(super) async fn exec<H: Host>(run: &Run<'_, H>, stage: &Stage, items: Vec<It
     drop(items);
     let stdout = run.host.run(program, stdin).await?;
     if stage.is_on("json") {
-        return Ok(parse_reply(stdout, "the command")?.spread());
+        let json = if stdout.trim().is_empty() { "null".into() } else { stdout };
+        let problem = |error| Failure::permanent(format_args!("the command did not give JSON: {error}"));
+        return Item::parse_all(json).map_err(problem);
     }
     Ok(stdout.lines().filter(|line| !line.is_empty()).map(Item::from).collect())
 }

@@ -25,7 +25,7 @@ pub(super) fn approve<H>(run: &Run<'_, H>, stage: &Stage, items: &[Item]) -> Res
     let limit = stage.number("limit").filter(|limit| limit.is_finite()).unwrap_or(PREVIEW_ITEMS);
     let shown = &items[..items.len().min(js::whole(limit))];
     let preview = || joined_strings(shown).unwrap_or_else(|| Item::array(shown).pretty());
-    let items = Datum::Json(run.keep(items)?);
+    let items = Datum::Json(run.keep_all(items)?);
     let question = Question::Approval {
         prompt: prompt(stage, "Approve?"),
         items: items.clone(),
@@ -45,7 +45,7 @@ pub(super) fn ask<H>(run: &Run<'_, H>, stage: &Stage, items: &[Item]) -> Result<
     };
     let question =
         Question::Input { prompt: prompt(stage, "Input required"), schema, defaults: None, subject };
-    Ok(Produce::Pause { question: question.into(), items: Datum::Json(run.keep(items)?) })
+    Ok(Produce::Pause { question: question.into(), items: Datum::Json(run.keep_all(items)?) })
 }
 
 fn prompt(stage: &Stage, default: &str) -> String {

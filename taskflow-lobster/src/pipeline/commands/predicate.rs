@@ -12,7 +12,7 @@ use crate::pipeline::word::Word;
 const OPERATORS: [&str; 7] = ["==", "!=", "<=", ">=", "=", "<", ">"];
 
 struct Predicate {
-    path: String,
+    path: Vec<String>,
     operator: &'static str,
     operand: Operand,
 }
@@ -53,12 +53,14 @@ impl Predicate {
             "" => Operand::Text(text[rest..].into()),
             _ => js::parse_number(operand).map_or_else(|| Operand::Text(operand.into()), Operand::Number),
         };
-        is_path.then(|| Self { path: path.into(), operator, operand })
+        is_path.then(|| Self { path: path.split('.').map(String::from).collect(), operator, operand })
     }
 
     fn holds(&self, item: &Item) -> bool {
-        let inside = |item: Item, key| if item.is_container() { item.get(key) } else { Item::default() };
-        let value = self.path.split('.').fold(item.clone(), inside);
+        let inside =
+            |item: &Item, key: &String| if item.is_container() { item.get(key) } else { Item::default() };
+        let Some((first, rest)) = self.path.split_first() else { return false };
+        let value = rest.iter().fold(inside(item, first), |item, key| inside(&item, key));
         match self.operator {
             "=" | "==" => self.operand.equals(&value),
             "!=" => !self.operand.equals(&value),

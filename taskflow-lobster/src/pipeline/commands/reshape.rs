@@ -6,8 +6,8 @@ use indexmap::{IndexMap, IndexSet};
 use taskflow_core::Failure;
 
 use super::Yield;
-use crate::js;
-use crate::pipeline::item::{Item, object};
+use crate::js::{self, JsonText};
+use crate::pipeline::item::{Item, object, quoted, write_object};
 use crate::pipeline::placeholders::Placeholders;
 use crate::pipeline::stage::Stage;
 use crate::pipeline::word::Word;
@@ -17,49 +17,55 @@ pub(super) fn head(stage: &Stage, mut items: Vec<Item>) -> Yield {
     Ok(items)
 }
 
-pub(super) fn pick(stage: &Stage, items: Vec<Item>) -> Yield {
+pub(super) fn pick(stage: &Stage, items: &[Item]) -> Yield {
     let list = stage.subject().ok_or_else(|| stage.needs("a list of fields"))?;
     let keys: IndexSet<_> = list.split(',').map(js::trim).filter(|key| !key.is_empty()).collect();
-    let mut values = vec![Item::default(); keys.len()];
-    let pick = |item: Item| match item.json() {
+    let quoted_keys: Vec<_> = keys.iter().copied().map(quoted).collect();
+    let mut values = vec![None; keys.len()];
+    Ok(Item::rewrite(items, |item, out| match item.json() {
         // One pass over the object, however many keys are wanted.
         Some(object) if item.is_object() => {
+            values.fill(None);
             for (name, value) in object.fields_as_written() {
                 if let Some(at) = keys.iter().position(|key| *key == name) {
-                    values[at] = item.part(value);
+                    values[at] = Some(value);
                 }
             }
-            Item::object(keys.iter().zip(values.iter_mut().map(std::mem::take)))
+            write_object(out, quoted_keys.iter().zip(values.iter().copied()));
         }
-        _ if item.is_array() => Item::object(keys.iter().map(|key| (key, item.get(key)))),
-        _ => item,
-    };
-    Ok(items.into_iter().map(pick).collect())
+        _ if item.is_array() => {
+            let values: Vec<_> = keys.iter().map(|key| item.get(key)).collect();
+            write_object(out, quoted_keys.iter().zip(values.iter().map(Item::json)));
+        }
+        other => out.extend(other.map(JsonText::as_str)),
+    }))
 }
 
-pub(super) fn dedupe(stage: &Stage, mut items: Vec<Item>) -> Vec<Item> {
-    let path = stage.text("key").unwrap_or_default();
+pub(super) fn dedupe(stage: &Stage, items: Vec<Item>) -> Vec<Item> {
+    let keys = keys_at(&stage.text("key").unwrap_or_default(), &items);
     let mut seen = HashSet::with_capacity(items.len());
-    items.retain(|item| seen.insert(identity(&item.at(&path))));
     items
+        .into_iter()
+        .zip(&keys)
+        .filter(|(_, key)| seen.insert(key.identity()))
+        .map(|(item, _)| item)
+        .collect()
 }
 
 pub(super) fn group_by(stage: &Stage, items: Vec<Item>) -> Yield {
-    let path = stage.name("key").ok_or_else(|| stage.needs("--key"))?;
-    let mut groups = IndexMap::<_, (Item, Vec<Item>)>::new();
-    for item in items {
-        let key = item.at(&path);
-        groups.entry(identity(&key)).or_insert((key, Vec::new())).1.push(item);
+    let keys = keys_at(&stage.name("key").ok_or_else(|| stage.needs("--key"))?, &items);
+    let mut groups = IndexMap::<_, (&Item, Vec<Item>)>::new();
+    for (item, key) in items.into_iter().zip(&keys) {
+        groups.entry(key.identity()).or_insert((key, Vec::new())).1.push(item);
     }
-    let group = |(key, items): (Item, Vec<Item>)| {
+    let group = |(key, items): (&Item, Vec<Item>)| {
         object! {"key": key, "items": Item::array(&items), "count": items.len()}
     };
     Ok(groups.into_values().map(group).collect())
 }
 
-/// Equal for equal values. Absent is not null.
-fn identity(item: &Item) -> Option<String> {
-    (!item.is_absent()).then(|| item.compact())
+fn keys_at(path: &str, items: &[Item]) -> Vec<Item> {
+    items.iter().map(|item| item.at(path)).collect()
 }
 
 pub(super) fn map(stage: &Stage, items: &[Item]) -> Yield {

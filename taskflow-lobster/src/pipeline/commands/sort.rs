@@ -8,7 +8,7 @@ use crate::pipeline::stage::Stage;
 /// JavaScript orders text by UTF-16 unit.
 type Units = Vec<u16>;
 
-pub(super) fn sort(stage: &Stage, items: &[Item]) -> Vec<Item> {
+pub(super) fn sort(stage: &Stage, mut items: Vec<Item>) -> Vec<Item> {
     let path = stage.text("key").unwrap_or_default();
     let descending = stage.is_on("desc");
     let directed = |order: Ordering| if descending { order.reverse() } else { order };
@@ -40,5 +40,5 @@ pub(super) fn sort(stage: &Stage, items: &[Item]) -> Vec<Item> {
     order.extend(texts.map(|(_, place)| place));
 
     let parts = if descending { [nothings, order] } else { [order, nothings] };
-    parts.into_iter().flatten().map(|at| items[at].clone()).collect()
+    parts.into_iter().flatten().map(|at| std::mem::take(&mut items[at])).collect()
 }

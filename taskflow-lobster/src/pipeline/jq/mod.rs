@@ -39,7 +39,7 @@ pub(super) async fn stage(host: &impl Host, stage: &Stage, items: &[Item]) -> Re
         return Err(stage.needs("a program"));
     }
     let outputs = host.jq(Query { program, values, inputs: inputs.compact() }).await?;
-    Ok(Item::parse(outputs).map_err(Failure::permanent)?.spread())
+    Item::parse_all(outputs).map_err(Failure::permanent)
 }
 
 /// The letters of a word such as `-rs`.

@@ -62,7 +62,10 @@ impl Fake {
     /// The items that a whole pipeline makes of `stdin`.
     fn items(&self, pipeline: &str, stdin: &Value) -> Result<Value, Failure> {
         match finish(&PipelineTemplate::command_line(pipeline)?, self.context(stdin))? {
-            Outcome::Done(output) => Ok(StepResult::from(output).field("json").value(&self.scope)?.into()),
+            Outcome::Done(output) => {
+                let text = StepResult::from(output).field("json").text(&self.scope)?;
+                Ok(crate::js::parse(&self.scope.read(&text)?).unwrap())
+            }
             paused => Err(Failure::permanent(format_args!("{paused:?}"))),
         }
     }

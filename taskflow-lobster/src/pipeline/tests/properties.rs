@@ -31,7 +31,7 @@ fn value() -> impl Strategy<Value = Value> {
         any::<bool>().prop_map(Value::from),
         (-20..20).prop_map(Value::from),
         any::<f64>().prop_map(Value::from),
-        "[0-9a\"\\\\\\]}:, é😀]{0,4}".prop_map(Value::from),
+        "[0-9a\"\\\\\\]}:, é😀]{0,20}".prop_map(Value::from),
     ];
     scalar.prop_recursive(3, 12, 4, |inner| {
         let fields = prop::collection::vec(("[ab01\"]{1,2}", inner.clone()), 0..4);

@@ -48,9 +48,9 @@ impl<'a> JobHost<'a> {
         env.extend(program.env);
         let process = Process {
             direct: program.direct,
-            stdin: job.blobs.keep(stdin).map_err(Failure::permanent)?,
+            stdin: job.blobs.scratch().keep(stdin).map_err(Failure::permanent)?,
             masker: job.masker.clone(),
-            ..Process::new(program.argv, env, &job.cwd, job.blobs.clone())
+            ..Process::new(program.argv, env, &job.cwd, job.blobs.scratch())
         };
         let stdin = process.stdin.clone();
         let finished = job.engine.supervisor.run_attached(process, &job.stop).await;
