@@ -7,9 +7,10 @@ use std::time::Duration;
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use taskflow_lobster::document;
 use tokio::sync::{Mutex, Notify};
+use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
-use crate::jobs::served::Served;
+use crate::jobs::served::{Change, Readings, Served};
 use crate::{Engine, Error};
 
 /// An editor or `git` has finished once a folder has been still for this long.
@@ -18,6 +19,8 @@ const QUIET: Duration = Duration::from_millis(150);
 const LONGEST_SETTLING: Duration = Duration::from_secs(3);
 /// Between looks for what raises no event: a network disk, the target of a link, a folder that is back.
 const PATROL: Duration = Duration::from_mins(2);
+/// Files that change together take effect together, up to this many. It bounds the memory that a reload takes.
+const FILES_PER_COMMIT: usize = 250;
 
 pub(super) struct Folders {
     engine: Engine,
@@ -56,24 +59,29 @@ impl Folders {
         }
     }
 
-    /// All that has changed takes effect in one commit.
     async fn reload(&self) -> Result<(), Error> {
-        let (engine, mut lookout) = (self.engine.clone(), Arc::clone(&self.lookout).lock_owned().await);
+        let mut lookout = Arc::clone(&self.lookout).lock_owned().await;
         let look = move || {
             let (served, watcher) = &mut *lookout;
-            served.look(&engine, &mut |folder| watch(watcher, folder))
+            served.look(&mut |folder| watch(watcher, folder))
         };
-        let changes = tokio::task::spawn_blocking(look).await.map_err(Error::refused)?;
-        let (paths, engine) = (changes.paths(), self.engine.clone());
-        if paths.is_empty() {
-            return Ok(());
-        }
-        let stored = self.engine.store.write(move |tx| changes.store(tx, &engine)).await;
-        match stored {
-            Ok(()) => self.engine.bells.ring(""),
-            Err(_) => self.lookout.lock().await.0.distrust(paths),
+        let changes = spawn_blocking(look).await.map_err(Error::refused)?;
+        let stored = self.store(&changes).await;
+        if stored.is_err() {
+            self.lookout.lock().await.0.distrust(changes);
         }
         stored
+    }
+
+    async fn store(&self, changes: &[Change]) -> Result<(), Error> {
+        for batch in changes.chunks(FILES_PER_COMMIT) {
+            let (engine, batch) = (self.engine.clone(), batch.to_vec());
+            let read = move || (Readings::of(&engine, &batch), engine);
+            let (readings, engine) = spawn_blocking(read).await.map_err(Error::refused)?;
+            self.engine.store.write(move |tx| readings.store(tx, &engine)).await?;
+            self.engine.bells.ring("");
+        }
+        Ok(())
     }
 }
 

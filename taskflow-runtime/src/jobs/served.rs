@@ -25,8 +25,25 @@ pub(crate) struct Served {
     stamps: HashMap<PathBuf, Option<Stamp>>,
 }
 
-/// What has changed since the last look.
-pub(crate) struct Changes(Vec<(PathBuf, Reading)>);
+/// A path that is not as it was at the last look.
+#[derive(Clone)]
+pub(crate) struct Change {
+    path: PathBuf,
+    what: What,
+}
+
+#[derive(Clone)]
+enum What {
+    /// A new or edited file, in the served folder `root`.
+    Written {
+        root: Arc<Path>,
+    },
+    Gone,
+    UnreadableFolder(String),
+}
+
+/// Changes, with what their files now say.
+pub(crate) struct Readings(Vec<(PathBuf, Reading)>);
 
 enum Reading {
     Job(Box<JobSpec>, Version),
@@ -54,18 +71,19 @@ impl Served {
         self.folders.is_empty()
     }
 
-    /// Reads the files that have changed. `before_reading` is given each folder first, so that it can be watched.
-    pub fn look(&mut self, engine: &Engine, before_reading: &mut dyn FnMut(&Path)) -> Changes {
+    /// Finds what has changed. `before_reading` is given each folder first, so that it can be watched.
+    pub fn look(&mut self, before_reading: &mut dyn FnMut(&Path)) -> Vec<Change> {
         let mut earlier = std::mem::take(&mut self.stamps);
         let mut changes = Vec::new();
         for root in &self.folders {
-            let contents = folder::scan_with(root, before_reading);
+            let (contents, root) =
+                (folder::scan_with(root, before_reading), Arc::<Path>::from(root.as_path()));
             for (path, cause) in contents.unreadable {
                 // Its files may well be there still, as on a disk that is not mounted yet.
                 self.stamps.extend(earlier.extract_if(|file, _| file.starts_with(&path)));
                 self.stamps.insert(path.clone(), None);
                 let problem = Error::io("read", &path)(cause).to_string();
-                changes.push((path, Reading::Broken { problem, is_meant_as_job: true }));
+                changes.push(Change { path, what: What::UnreadableFolder(problem) });
             }
             for path in contents.files {
                 let stamp = path
@@ -75,17 +93,17 @@ impl Served {
                 let is_first_sight = self.stamps.insert(path.clone(), stamp).is_none();
                 if is_first_sight && earlier.remove(&path).flatten().is_none_or(|known| Some(known) != stamp)
                 {
-                    changes.push((path.clone(), read(engine, root, &path)));
+                    changes.push(Change { path, what: What::Written { root: Arc::clone(&root) } });
                 }
             }
         }
-        changes.extend(earlier.into_keys().map(|gone| (gone, Reading::NoJob)));
-        Changes(changes)
+        changes.extend(earlier.into_keys().map(|path| Change { path, what: What::Gone }));
+        changes
     }
 
     /// Has the next look read these files again, since what this one found could not be stored.
-    pub fn distrust(&mut self, changes: impl IntoIterator<Item = PathBuf>) {
-        self.stamps.extend(changes.into_iter().map(|path| (path, None)));
+    pub fn distrust(&mut self, changes: Vec<Change>) {
+        self.stamps.extend(changes.into_iter().map(|change| (change.path, None)));
     }
 }
 
@@ -123,9 +141,16 @@ fn declared_job(engine: &Engine, root: &Path, source: &Source) -> Result<Reading
     Ok(Reading::Job(Box::new(spec), Version::of(&launch)))
 }
 
-impl Changes {
-    pub fn paths(&self) -> Vec<PathBuf> {
-        self.0.iter().map(|(path, _)| path.clone()).collect()
+impl Readings {
+    pub fn of(engine: &Engine, changes: &[Change]) -> Self {
+        let reading = |Change { path, what }: &Change| match what {
+            What::Written { root } => read(engine, root, path),
+            What::Gone => Reading::NoJob,
+            What::UnreadableFolder(problem) => {
+                Reading::Broken { problem: problem.clone(), is_meant_as_job: true }
+            }
+        };
+        Self(changes.iter().map(|change| (change.path.clone(), reading(change))).collect())
     }
 
     pub fn store(self, tx: &Tx, engine: &Engine) -> Result<(), Error> {
