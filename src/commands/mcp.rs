@@ -3,6 +3,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Result;
+use taskflow_runtime::jobs::folder;
 use taskflow_server::{Service, mcp};
 
 use crate::backend;
@@ -20,7 +21,8 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
+    let folders = args.folders.iter().map(|given| folder::locate(given)).collect::<Result<_, _>>()?;
     let backend = backend::open().await?;
-    mcp::serve(Service::new(Arc::clone(&backend), &args.folders)?, args.approve_as).await?;
+    mcp::serve(Service::new(Arc::clone(&backend), folders), args.approve_as).await?;
     Ok(ExitCode::SUCCESS)
 }

@@ -25,11 +25,10 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<ExitCode> {
     let mut signals = Signals::listen()?;
     let backend = backend::open().await?;
-    let service = Service::new(Arc::clone(&backend), &args.folders)?;
     let listener = Listener::bind(backend.engine(), args.listen.as_deref()).await?;
     let daemon = Daemon::start(backend.engine(), args.folders).await?;
     let address = listener.address();
-    let server = listener.serve(service)?;
+    let server = listener.serve(Service::new(Arc::clone(&backend), daemon.folders.clone()))?;
     tracing::info!("listening on http://{address}");
     // Anything but a terminal may be a log, and a link is as good as a token until it is used.
     if io::stderr().is_terminal() {

@@ -7,14 +7,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 use taskflow_lobster::workflow::{ArgSpec, ArgType};
+use taskflow_runtime::Definition;
 use taskflow_runtime::jobs::folder;
-use taskflow_runtime::{Definition, Error};
 
 use crate::problem::Problem;
 
 #[derive(Debug, Clone)]
 pub struct Catalog {
-    folders: Vec<PathBuf>,
+    pub folders: Vec<PathBuf>,
 }
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -43,13 +43,6 @@ pub struct Arg {
 }
 
 impl Catalog {
-    pub fn new(folders: &[PathBuf]) -> Result<Self, Error> {
-        let absolute = |folder: &PathBuf| {
-            folder.read_dir().and_then(|_| std::path::absolute(folder)).map_err(Error::io("read", folder))
-        };
-        Ok(Self { folders: folders.iter().map(absolute).collect::<Result<_, _>>()? })
-    }
-
     pub fn list(&self) -> Workflows {
         Workflows { workflows: self.files().into_iter().map(Listing::of).collect() }
     }

@@ -23,8 +23,8 @@ pub struct Service {
 }
 
 impl Service {
-    pub fn new(backend: Arc<dyn Backend>, folders: &[PathBuf]) -> Result<Self, Error> {
-        Ok(Self { backend, catalog: Catalog::new(folders)?.into() })
+    pub fn new(backend: Arc<dyn Backend>, folders: Vec<PathBuf>) -> Self {
+        Self { backend, catalog: Catalog { folders }.into() }
     }
 
     pub(crate) fn engine(&self) -> &Engine {

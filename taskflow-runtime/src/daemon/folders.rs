@@ -10,6 +10,7 @@ use tokio::sync::{Mutex, Notify};
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
+use crate::jobs::folder::locate;
 use crate::jobs::served::{Change, Readings, Served};
 use crate::{Engine, Error};
 
@@ -24,6 +25,7 @@ const FILES_PER_COMMIT: usize = 250;
 
 pub(super) struct Folders {
     engine: Engine,
+    pub paths: Vec<PathBuf>,
     /// Shared with the thread that reads the files.
     lookout: Arc<Mutex<(Served, RecommendedWatcher)>>,
     changed: Arc<Notify>,
@@ -34,7 +36,8 @@ impl Folders {
     pub async fn load(engine: &Engine, folders: &[PathBuf]) -> Result<Option<Self>, Error> {
         let folders = folders.iter().map(|folder| locate(folder)).collect::<Result<_, _>>()?;
         let served = engine.store.read(|tx| Served::new(tx, folders)).await?;
-        if served.is_empty() {
+        let paths = served.folders.clone();
+        if paths.is_empty() {
             return Ok(None);
         }
         let changed = Arc::new(Notify::new());
@@ -47,7 +50,7 @@ impl Folders {
         let watcher = RecommendedWatcher::new(hear, Config::default().with_event_kinds(EventKindMask::CORE))
             .map_err(|cause| Error::refused(format_args!("cannot watch folders for changes: {cause}")))?;
         let folders =
-            Self { engine: engine.clone(), lookout: Arc::new(Mutex::new((served, watcher))), changed };
+            Self { engine: engine.clone(), paths, lookout: Arc::new(Mutex::new((served, watcher))), changed };
         folders.reload().await.map(|()| Some(folders))
     }
 
@@ -92,13 +95,6 @@ fn watch(watcher: &mut RecommendedWatcher, folder: &Path) {
     {
         tracing::warn!("cannot watch {}, so its changes take minutes to be seen: {cause}", folder.display());
     }
-}
-
-fn locate(folder: &Path) -> Result<PathBuf, Error> {
-    let found = folder.canonicalize().map_err(Error::io("serve", folder))?;
-    let not_a_folder =
-        || Error::refused(format_args!("{} is a file; name the folder to serve", folder.display()));
-    found.is_dir().then_some(found).ok_or_else(not_a_folder)
 }
 
 /// Steps often write beside their workflow, and that is no reason to look.

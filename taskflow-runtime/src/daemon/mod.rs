@@ -35,6 +35,8 @@ impl Default for DaemonConfig {
 
 pub struct Daemon {
     engine: Engine,
+    /// Those that it was given, or else those whose jobs are on record.
+    pub folders: Vec<PathBuf>,
     services: JoinSet<()>,
     _lock: File,
 }
@@ -47,14 +49,16 @@ impl Daemon {
         engine.warm_up();
         let mut services = JoinSet::new();
         // Before the scheduler starts, so that slots are caught up with the files as they are now.
-        if let Some(folders) = folders::Folders::load(engine, &folders).await? {
-            services.spawn(folders.serve());
+        let watched = folders::Folders::load(engine, &folders).await?;
+        let folders = watched.as_ref().map(|watched| watched.paths.clone()).unwrap_or_default();
+        if let Some(watched) = watched {
+            services.spawn(watched.serve());
         }
         services.spawn(scheduler::serve(engine.clone()));
         services.spawn(flows::serve(engine.clone()));
         services.spawn(outbox::serve(engine.clone()));
         services.spawn(upkeep::serve(engine.clone()));
-        Ok(Self { engine: engine.clone(), services, _lock: lock })
+        Ok(Self { engine: engine.clone(), folders, services, _lock: lock })
     }
 
     /// Each service returns once `engine.closing` is cancelled. Running shell steps carry on.

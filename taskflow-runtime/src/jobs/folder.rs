@@ -5,6 +5,8 @@ use std::{fs, io};
 
 use taskflow_lobster::document;
 
+use crate::Error;
+
 /// Levels of subfolders.
 const DEEPEST: usize = 4;
 const NOT_WORKFLOWS: [&str; 2] = ["node_modules", "target"];
@@ -14,6 +16,14 @@ pub struct Contents {
     /// Those that are named like workflows, in order.
     pub files: Vec<PathBuf>,
     pub unreadable: Vec<(PathBuf, io::Error)>,
+}
+
+/// The real path of a folder that someone asks to serve.
+pub fn locate(folder: &Path) -> Result<PathBuf, Error> {
+    let found = folder.canonicalize().map_err(Error::io("serve", folder))?;
+    let not_a_folder =
+        || Error::refused(format_args!("{} is a file; name the folder to serve", folder.display()));
+    found.is_dir().then_some(found).ok_or_else(not_a_folder)
 }
 
 /// Looks through `folder` and its subfolders, leaving out whatever is hidden and links to folders.

@@ -21,7 +21,7 @@ type Stamp = (u64, u64, i64, i64);
 
 /// The served folders, and their files as they were when last read.
 pub(crate) struct Served {
-    folders: Vec<PathBuf>,
+    pub folders: Vec<PathBuf>,
     stamps: HashMap<PathBuf, Option<Stamp>>,
 }
 
@@ -65,10 +65,6 @@ impl Served {
         let broken = files::broken(tx)?.into_iter().map(|(path, _)| path);
         let known = declared.into_iter().map(|(_, path)| path).chain(broken);
         Ok(Self { folders, stamps: known.map(|path| (path, None)).collect() })
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.folders.is_empty()
     }
 
     /// Finds what has changed. `before_reading` is given each folder first, so that it can be watched.

@@ -4,6 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::extract::Request;
+use axum::middleware::Next;
+use axum::response::IntoResponse;
 use axum::serve::Listener;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -11,6 +14,8 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
+
+use crate::problem::Problem;
 
 /// Well under the usual limit on open files, which the daemon's flows share.
 const MOST_CONNECTIONS: u32 = 512;
@@ -46,4 +51,9 @@ async fn converse(stream: TcpStream, router: Router, closing: CancellationToken)
         connection.as_mut().graceful_shutdown();
         let _ = connection.await;
     }
+}
+
+/// Hyper drops a handler whose caller hangs up, which would leave a cancel or a delivery half done.
+pub(super) async fn see_through(request: Request, next: Next) -> impl IntoResponse {
+    tokio::spawn(next.run(request)).await.map_err(Problem::internal)
 }

@@ -96,6 +96,7 @@ impl Listener {
         let router = Router::new()
             .merge(api::routes())
             .merge(dashboard::routes())
+            .layer(middleware::from_fn(connections::see_through))
             .layer(middleware::map_response(guard::shield))
             .with_state(Arc::clone(&app));
         let closing = CancellationToken::new();

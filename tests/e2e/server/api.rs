@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use rustix::process::Signal;
 use serde_json::json;
+use taskflow_testkit::Client;
 
-use super::{Served, text};
+use super::{Served, TOKEN, text};
 use crate::sandbox::{Sandbox, eventually};
 
 const GREETING: &str = "
@@ -130,4 +132,13 @@ fn jobs_run_pause_and_show_in_the_metrics() {
     let newest = served.owner.get(&format!("{path}/runs?limit=1")).json();
     assert_eq!([&newest["entries"][0]["runId"], &newest["entries"][0]["trigger"]], [&run, &json!("manual")]);
     served.owner.get("/api/jobs/nope").is(404);
+}
+
+#[test]
+fn a_restart_without_folders_serves_those_of_its_jobs() {
+    let Served { daemon, sandbox, .. } =
+        Served::workflow("schedule: {every: 24h}\nsteps: [{id: a, run: 'true'}]");
+    daemon.stop(Signal::TERM).ok();
+    let restarted = sandbox.serve("");
+    Client::of(&restarted).bearing(TOKEN).post("/api/workflows/brief/runs", "").is(202);
 }

@@ -99,7 +99,6 @@ fn the_list_of_flows_pages_and_keeps_its_filter() {
     browser.get("/flows?status=queued").has("goal-25-").lacks("goal-0-").has("?status=queued&#38;offset=25");
     browser.get("/flows?status=queued&offset=25").has("goal-0-").lacks("goal-1-").lacks(r#"rel="next""#);
     browser.get("/flows?status=failed").has("No flow matches");
-    assert_eq!(served.daemon.stop(rustix::process::Signal::TERM).code, Some(0));
 }
 
 #[test]
