@@ -140,7 +140,7 @@ impl Serialize for JsonText<'_> {
     }
 }
 
-/// Most strings are short, and for them this is quicker than a search that stops early.
+#[expect(clippy::unnecessary_fold, reason = "most strings are short, and stopping early costs a branch")]
 fn has_escape(bytes: &[u8]) -> bool {
     bytes.iter().fold(false, |found, &byte| found || byte == b'\\')
 }
