@@ -1,20 +1,21 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Result;
+use clap::CommandFactory;
 use serde_json::{Map, Value};
 use taskflow_lobster::document::{self, Located};
-use taskflow_lobster::pipeline::Viewer;
+use taskflow_lobster::pipeline::{self, Viewer};
 use taskflow_lobster::workflow::Workflow;
-use taskflow_lobster::{js, outline};
+use taskflow_lobster::{js, outline, spelling};
 use taskflow_runtime::envelope::{Envelope, Fault};
 use taskflow_runtime::{Definition, Error, Launch};
 use taskflow_session::Session;
 
 use crate::follow::Follower;
 use crate::terminal::{self, Audience, Mode, problems, prompt};
-use crate::{argv, backend, packages};
+use crate::{argv, backend, cli, packages};
 
 /// Run a workflow file or a pipeline
 #[derive(clap::Args)]
@@ -136,7 +137,23 @@ impl Args {
             (None, [file, extra, ..]) if argv::names_a_file(file) => Err(Fault::usage(format_args!(
                 "unexpected `{extra}` after the workflow; set an arg with `--arg NAME=VALUE`"
             )))?,
-            (None, words) => Definition::of_pipeline(&words.join(" "))?,
+            (None, words) => Definition::of_pipeline(&words.join(" ")).map_err(|error| {
+                let slip = words.first().and_then(|word| explain_slip(word));
+                slip.map_or_else(|| error.into(), |slip| anyhow::Error::from(Fault::usage(slip)))
+            })?,
         })
     }
+}
+
+/// What was likely meant by a first word that is no stage: a workflow's file, or a command.
+fn explain_slip(word: &str) -> Option<String> {
+    let stages = pipeline::Command::all().iter().map(|stage| stage.name);
+    let (file, grammar) = (format!("{word}.lobster"), cli::Command::command());
+    let meant = match spelling::closest(word, stages) {
+        Some(stage) if stage == word => return None,
+        _ if Path::new(&file).is_file() => format!("run {file}"),
+        Some(_) => return None,
+        None => spelling::closest(word, grammar.get_subcommands().map(clap::Command::get_name))?.into(),
+    };
+    Some(format!("unknown command `{word}`; did you mean `taskflow {meant}`?"))
 }

@@ -43,11 +43,17 @@ pub fn run(Args { verb: Verb::Install { folders, manager, print } }: Args) -> Re
         return Ok(ExitCode::SUCCESS);
     }
     let path = service.path(&env).context("there is no home folder to install into; use --print")?;
+    let left_behind = service.left_behind(&env)?.join(", ");
     service.home.create()?;
     let written =
         path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, service.text()));
     written.map_err(Error::io("write", &path))?;
     terminal::print(format_args!("Wrote {}", path.display()))?;
+    if !left_behind.is_empty() {
+        terminal::note(format_args!(
+            "These are set here, and the service will not have them: {left_behind}."
+        ));
+    }
     terminal::note(service.next_steps(&path));
     Ok(ExitCode::SUCCESS)
 }

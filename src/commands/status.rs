@@ -13,6 +13,8 @@ use crate::terminal::{self, table, time};
 
 /// Of each kind. `--json` has them all.
 const MOST_SHOWN: usize = 10;
+/// Of one problem. A failed preflight has a line for each cause.
+const MOST_LINES: usize = 4;
 
 /// Say whether the daemon is up, what fires next and what needs attention. Exits 1 if anything does
 #[derive(clap::Args)]
@@ -76,7 +78,7 @@ fn concerns(heading: impl std::fmt::Display, concerns: &[Concern]) -> Result<()>
         terminal::print(format_args!("\n{heading}"))?;
     }
     for Concern { subject, problem, fix, .. } in concerns.iter().take(MOST_SHOWN) {
-        let problem = problem.lines().next().unwrap_or_default();
+        let problem = problem.lines().take(MOST_LINES).collect::<Vec<_>>().join("\n  ");
         terminal::print(terminal::inert(&format!("  {subject}: {problem}\n    → {fix}")))?;
     }
     if concerns.len() > MOST_SHOWN {

@@ -1,10 +1,11 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::json;
 use taskflow_core::count;
-use taskflow_lobster::document::{self, Parsed};
+use taskflow_lobster::document::{self, Parsed, ReadError};
+use taskflow_runtime::jobs::folder;
 use taskflow_runtime::review::Review;
 
 use crate::terminal::{self, problems};
@@ -12,11 +13,11 @@ use crate::terminal::{self, problems};
 /// Report every problem in workflow files, with its place and its fix
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  taskflow validate brief.lobster\n  taskflow validate --strict *.lobster"
+    after_help = "Examples:\n  taskflow validate brief.lobster\n  taskflow validate --strict ~/briefings"
 )]
 pub struct Args {
-    /// Workflow files. Their child workflows are checked too
-    #[arg(value_name = "FILE", required = true)]
+    /// Workflow files, or folders of them. Their child workflows are checked too
+    #[arg(value_name = "FILE|DIR", required = true)]
     files: Vec<PathBuf>,
     /// Fail on warnings too
     #[arg(long)]
@@ -31,8 +32,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     // A pattern such as `*.yaml` also takes in the files that are kept beside workflows.
     let is_beside =
         |file: &&PathBuf| document::has_workflow_extension(file) && !document::is_workflow_file(file);
-    let (beside, workflows): (Vec<_>, Vec<_>) = args.files.iter().partition(is_beside);
-    let unreadable: Vec<_> = workflows.iter().filter_map(|file| review.add(file).err()).collect();
+    let (beside, named): (Vec<_>, Vec<_>) = args.files.iter().partition(is_beside);
+    let workflows = named.into_iter().flat_map(|path| workflows_at(path));
+    let unreadable: Vec<_> =
+        workflows.filter_map(|file| file.and_then(|file| review.add(&file)).err()).collect();
 
     let found = || review.files().flat_map(|file| &file.problems);
     let warnings = found().filter(|problem| !problem.is_error()).count();
@@ -59,4 +62,14 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         })?;
     }
     Ok(if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The file at `path`, or the workflows that `serve` finds in that folder.
+fn workflows_at(path: &Path) -> Vec<Result<PathBuf, ReadError>> {
+    if !path.is_dir() {
+        return vec![Ok(path.into())];
+    }
+    let folder::Contents { files, unreadable } = folder::scan(path);
+    let workflows = files.into_iter().filter(|file| folder::is_meant_as_workflow(file)).map(Ok);
+    workflows.chain(unreadable.into_iter().map(|(path, cause)| Err(ReadError { path, cause }))).collect()
 }

@@ -24,7 +24,7 @@ pub enum SecretRef {
 pub enum SecretError {
     #[error("the variable {0} is not set; export it where taskflow runs")]
     Unset(String),
-    #[error("cannot read the secret in {}: {cause}", path.display())]
+    #[error("cannot read the secret in {}: {cause}; check the path, and who may read the file", path.display())]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("write a secret as a reference, {{env: NAME}} or {{file: PATH}}, not as its value")]
     NotAReference,

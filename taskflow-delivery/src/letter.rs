@@ -67,11 +67,6 @@ impl Letter {
         Self { work_id: Some(work_id.into()), ..self }
     }
 
-    /// Makes a task's delivery status follow it.
-    pub fn for_task(self, task_id: impl Into<String>) -> Self {
-        Self { task_id: Some(task_id.into()), ..self }
-    }
-
     pub fn watched(self, watch: Watch) -> Self {
         Self { watch: Some(watch), ..self }
     }

@@ -3,12 +3,15 @@
 //! By default each kills all that a service has started when it stops. Both are told not to, so that a
 //! step carries on through a restart and the next daemon adopts it.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use strum::{Display, EnumString, VariantNames};
-use taskflow_core::Env;
+use taskflow_connectors::models;
+use taskflow_core::{Env, SecretRef};
 
-use crate::{Error, Home};
+use crate::jobs::folder;
+use crate::{Config, Error, Home};
 
 const LABEL: &str = "taskflow";
 /// The variables that are copied into the file. None of them is a secret.
@@ -42,7 +45,7 @@ impl Service {
         let home = Home::locate(env)?;
         let mut arguments = vec!["serve".to_owned()];
         for folder in folders {
-            arguments.push(text(&folder.canonicalize().map_err(Error::io("serve", folder))?));
+            arguments.push(text(&folder::locate(folder)?));
         }
         let mut variables = vec![("TASKFLOW_HOME", text(home.path()))];
         variables.extend(SETTINGS.into_iter().filter_map(|name| Some((name, env.get(name)?))));
@@ -83,6 +86,18 @@ impl Service {
                 shlex::try_quote(&path.to_string_lossy()).unwrap_or_default()
             ),
         }
+    }
+
+    /// The variables that taskflow reads and `env` has, but that stay out of the file as they may be secret.
+    pub fn left_behind(&self, env: &Env) -> Result<Vec<String>, Error> {
+        let secrets = Config::load(&self.home.config())?.secrets().into_iter();
+        let secrets = secrets.filter_map(|secret| match secret {
+            SecretRef::Env(name) => Some(name),
+            SecretRef::File(_) => None,
+        });
+        let others = models::url_variables().chain(["OPENCLAW_URL", "OPENCLAW_TOKEN"]).map(String::from);
+        let names: BTreeSet<_> = secrets.chain(others).collect();
+        Ok(names.into_iter().filter(|name| env.get(name).is_some()).collect())
     }
 
     fn secrets(&self) -> PathBuf {

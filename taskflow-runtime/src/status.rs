@@ -1,6 +1,7 @@
 //! How things stand: whether the daemon is up, what fires next, and what needs a person.
 
 use serde::Serialize;
+use taskflow_connectors::channels::Destination;
 use taskflow_core::flows::{self, FlowFilter, FlowStatus, Window};
 use taskflow_core::id::short;
 use taskflow_core::{Period, Tx};
@@ -110,9 +111,23 @@ impl Status {
             let problem = format!("the clock was set back, and it has no slots until {until:.0}");
             report(problem, "set the clock right, or add the job afresh".into());
         }
-        if engine.config.alerts.on_failure.is_empty() && alerts::on_failure(tx, job)?.is_empty() {
-            let fix = "give it `on_failure`, or set one under [alerts] in config.toml";
-            self.warnings.push(Concern::new(name, "nobody is told if it fails", fix));
+        let mut warn = |problem: &str, fix: &str| self.warnings.push(Concern::new(name, problem, fix));
+        let waiting = open.iter().filter(|run| run.state == RunState::Waiting);
+        if let Some(setback) = waiting.filter_map(|run| run.reason.as_deref()).next_back() {
+            warn(setback, &format!("taskflow cron runs {id}"));
+        }
+        // Credentials are not checked, since this process may not have the daemon's variables.
+        let told = alerts::watch(tx, engine, job)?.to;
+        if told.is_empty() {
+            warn(alerts::UNHEARD, "give it `on_failure`, or set one under [alerts] in config.toml");
+        }
+        for recipient in told {
+            if let Destination::Named(unknown) = recipient.to
+                && !engine.config.destinations.contains_key(&unknown)
+            {
+                let problem = format!("its failures go to `{unknown}`, and no destination has that name");
+                warn(&problem, &format!("correct it, or add [destinations.{unknown}] to config.toml"));
+            }
         }
         Ok(())
     }

@@ -177,3 +177,20 @@ fn completions_know_the_commands_and_their_flags() {
         Sandbox::new().run(&format!("completions {shell}")).ok().prints("validate").prints("dry-run");
     }
 }
+
+#[test]
+fn a_folder_is_validated_without_its_data_files() {
+    let sandbox = Sandbox::new()
+        .file("briefs/good.lobster", "steps: [{id: a, run: 'true'}]")
+        .file("briefs/team/bad.yaml", "steps: [{id: a, run: 'true', aproval: true}]")
+        .file("briefs/prices.json", "[1, 2]");
+    sandbox.run("validate briefs").exits(1).says("bad.yaml").prints("1 error and 0 warnings in 2 files");
+}
+
+#[test]
+fn a_mistyped_command_is_told_what_was_likely_meant() {
+    let sandbox = Sandbox::new().file("brief.lobster", "steps: [{id: a, run: 'true'}]");
+    sandbox.run("rnu brief.lobster").exits(2).says("did you mean `taskflow run`?");
+    sandbox.run("run brief").exits(2).says("did you mean `taskflow run brief.lobster`?");
+    sandbox.run("haed").says("did you mean `head`?");
+}

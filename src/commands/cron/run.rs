@@ -94,6 +94,7 @@ fn report(view: &RunView) -> Result<()> {
 pub async fn wait(backend: &dyn Backend, run_id: i64, patience: Period, interval: Period) -> Result<RunView> {
     let clock = &backend.engine().clock;
     let give_up = patience.after(clock.now());
+    let mut told = None;
     loop {
         let read = move |tx: &Tx| runs::get(tx, run_id)?.map(|run| RunView::of(tx, run)).transpose();
         let view = backend.records().await?.read(read).await?.context("the run is no longer on record")?;
@@ -101,6 +102,10 @@ pub async fn wait(backend: &dyn Backend, run_id: i64, patience: Period, interval
         let is_going = matches!(view.run.state, RunState::Queued | RunState::Running | RunState::Waiting);
         if !is_going && !is_sending || clock.now() >= give_up {
             return Ok(view);
+        }
+        if view.run.state == RunState::Waiting && view.run.reason != told {
+            told = view.run.reason;
+            told.iter().map(|setback| terminal::inert(setback)).for_each(terminal::note);
         }
         clock.sleep_until(interval.after(clock.now()).min(give_up)).await;
     }

@@ -59,6 +59,11 @@ pub(super) fn key_variables() -> impl Iterator<Item = &'static str> {
     BUILT_IN.iter().flat_map(|provider| provider.key_variables).copied()
 }
 
+/// The variables that give the built-in providers other addresses.
+pub fn url_variables() -> impl Iterator<Item = &'static str> {
+    BUILT_IN.iter().map(|provider| provider.url_variable)
+}
+
 impl ModelId {
     /// The variable that holds the key of its provider, if that is a built-in one.
     pub fn key_variable(&self) -> Option<&'static str> {

@@ -38,6 +38,7 @@ pub use canned::{CannedModel, Responder};
 pub use client::Models;
 pub use config::{ModelFacts, ModelsConfig, Protocol, ProviderConfig};
 pub use conversation::{BYTES_PER_TOKEN, Conversation, Message, estimate_tokens};
+pub use endpoint::url_variables;
 pub use error::{Fault, ModelError};
 pub use id::{ModelId, ModelIdError, ModelList};
 pub use prices::Price;

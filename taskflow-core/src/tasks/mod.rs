@@ -8,7 +8,7 @@ mod summary;
 use serde_json::Value;
 
 pub use self::query::{
-    TaskFilter, active, active_in, any_active, find, get, list, log, lookup, of_flow, with_run_id,
+    TaskFilter, active, active_in, any_active, find, get, list, log, lookup, newest_in, of_flow, with_run_id,
 };
 pub use self::record::Task;
 pub use self::status::{DeliveryStatus, Runtime, ScopeKind, TaskStatus, TerminalOutcome};

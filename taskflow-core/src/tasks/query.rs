@@ -46,6 +46,10 @@ pub fn of_flow(tx: &Tx, flow_id: &str) -> Result<Vec<Task>, StoreError> {
     select(tx, "WHERE parent_flow_id = ? ORDER BY seq", [flow_id])
 }
 
+pub fn newest_in(tx: &Tx, flow_id: &str) -> Result<Option<Task>, StoreError> {
+    Ok(select(tx, "WHERE parent_flow_id = ? ORDER BY seq DESC LIMIT 1", [flow_id])?.pop())
+}
+
 /// The flow's newest task with this run id.
 pub fn with_run_id(tx: &Tx, flow_id: &str, run_id: &str) -> Result<Option<Task>, StoreError> {
     Ok(select(tx, "WHERE parent_flow_id = ? AND run_id = ? ORDER BY seq DESC LIMIT 1", [flow_id, run_id])?

@@ -136,7 +136,7 @@ impl Parsed {
 
     /// The file and its problems, for programs.
     pub fn report(&self) -> serde_json::Value {
-        let (file, problems) = (self.source.path.to_string_lossy(), Vec::from_iter(self.located()));
+        let (file, problems) = (self.source.path.to_string_lossy(), self.located().collect::<Vec<_>>());
         serde_json::json!({"file": file, "valid": self.workflow.is_some(), "problems": problems})
     }
 

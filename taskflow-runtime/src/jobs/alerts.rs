@@ -2,7 +2,7 @@
 
 use taskflow_connectors::channels::Recipient;
 use taskflow_core::id::short;
-use taskflow_core::{Tx, count};
+use taskflow_core::{Env, Tx, count};
 use taskflow_cron::{Job, MOST_GATES, Payload, Slots, files, jobs};
 use taskflow_delivery::alerts::{self, Alert, Kind, Watch};
 
@@ -10,20 +10,36 @@ use super::destination;
 use super::workflow::Version;
 use crate::{Engine, Error};
 
+pub(crate) const UNHEARD: &str = "nobody is told if it fails";
+
 /// The job's own failure destinations, or else its workflow's.
-pub(crate) fn on_failure(tx: &Tx, job: &Job) -> Result<Vec<Recipient>, Error> {
+pub(super) fn on_failure(tx: &Tx, job: &Job) -> Result<Vec<Recipient>, Error> {
     if job.spec.on_failure.is_empty() {
         return Ok(files::kept::<Version>(tx, &job.id)?.map(|kept| kept.on_failure).unwrap_or_default());
     }
     job.spec.on_failure.iter().map(|to| destination(to).map(Recipient::from)).collect()
 }
 
-pub(super) fn watch(tx: &Tx, engine: &Engine, job: &Job) -> Result<Watch, Error> {
+pub(crate) fn watch(tx: &Tx, engine: &Engine, job: &Job) -> Result<Watch, Error> {
     let folder = match &job.spec.payload {
         Payload::Workflow(workflow) => &workflow.cwd,
         _ => engine.home.path(),
     };
     Ok(engine.watch(&job.id, &job.spec.name, on_failure(tx, job)?, folder))
+}
+
+/// Says in the log if the job's alerts would not arrive. It contacts nobody.
+pub(super) fn warn_if_unheard(tx: &Tx, engine: &Engine, job: &Job) -> Result<(), Error> {
+    let (Watch { name, to, folder, .. }, env) = (watch(tx, engine, job)?, Env::default());
+    if to.is_empty() {
+        tracing::warn!("{name}: {UNHEARD}; give it `on_failure`");
+    }
+    for Recipient { to, .. } in to {
+        if let Err(cause) = engine.channels(&env, &folder).open(&to) {
+            tracing::warn!("{name}: its failures cannot be sent to {to}: {cause}");
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn raise(tx: &Tx, engine: &Engine, job: &Job, alert: Alert) -> Result<(), Error> {

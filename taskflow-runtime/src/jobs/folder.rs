@@ -48,6 +48,15 @@ pub(super) fn scan_with(folder: &Path, before_reading: &mut dyn FnMut(&Path)) ->
     contents
 }
 
+/// Whether a file is meant as a workflow, and is not other YAML or JSON that a folder may hold.
+pub fn is_meant_as_workflow(path: &Path) -> bool {
+    is_lobster(path) || document::read(path).is_ok_and(|source| source.text.to_lowercase().contains("steps"))
+}
+
+pub(super) fn is_lobster(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("lobster"))
+}
+
 impl Contents {
     /// Adds the files in `folder`, and gives its subfolders.
     fn read(&mut self, folder: &Path) -> io::Result<Vec<PathBuf>> {

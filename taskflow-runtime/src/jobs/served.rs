@@ -104,7 +104,7 @@ impl Served {
 }
 
 fn read(engine: &Engine, root: &Path, path: &Path) -> Reading {
-    let is_lobster = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("lobster"));
+    let is_lobster = folder::is_lobster(path);
     let source = match document::read(path) {
         Ok(source) => source,
         Err(error) => return Reading::Broken { problem: error.to_string(), is_meant_as_job: is_lobster },
@@ -168,9 +168,7 @@ fn store(tx: &Tx, engine: &Engine, path: &Path, reading: Reading) -> Result<(), 
             let JobSpec { name, schedule, .. } = &job.spec;
             tracing::info!("{name}: {}{}", schedule.timing, if job.enabled { "" } else { ", disabled" });
             schedule.timing.warning().inspect(|warning| tracing::warn!("{name}: {warning}"));
-            if version.on_failure.is_empty() && engine.config.alerts.on_failure.is_empty() {
-                tracing::warn!("{name}: nobody is told if it fails; give it `on_failure`");
-            }
+            alerts::warn_if_unheard(tx, engine, &job)?;
         }
         (Reading::Broken { problem, .. }, Some(job)) => alerts::file_broke(tx, engine, &job, &problem)?,
         (Reading::Broken { problem, is_meant_as_job: true }, None) => {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use taskflow_connectors::channels::{Content, Destination};
 use taskflow_core::flows::{Flow, FlowStatus};
+use taskflow_core::id::short;
 use taskflow_core::{Tx, tasks};
 use taskflow_cron::{DeliveryMode, Job, Notice, Run, RunState, jobs, runs};
 use taskflow_lobster::machine::{Conclusion, Decision};
@@ -40,15 +41,31 @@ pub(crate) fn began(tx: &Tx, facts: &Facts) -> Result<(), Error> {
 pub(crate) fn status_changed(tx: &Tx, engine: &Engine, facts: &Facts, flow: &Flow) -> Result<(), Error> {
     let awaited = flow.wait.as_ref().and_then(|wait| wait["kind"].as_str());
     let (state, reason) = match (flow.status, awaited) {
-        (FlowStatus::Blocked, _) => (RunState::Blocked, flow.blocked_summary.as_deref()),
-        (FlowStatus::Waiting, Some("timer")) => (RunState::Waiting, None),
+        (FlowStatus::Blocked, _) => (RunState::Blocked, flow.blocked_summary.clone()),
+        (FlowStatus::Waiting, Some("timer")) => (RunState::Waiting, setback(tx, flow)?),
         (FlowStatus::Waiting, Some("event")) => (RunState::Listening, None),
         (FlowStatus::Waiting, _) => (RunState::AtGate, None),
         _ => (RunState::Running, None),
     };
     let Some(run) = run_of(tx, facts)?.filter(|run| run.state != state) else { return Ok(()) };
-    runs::set_state(tx, &run, state, reason)?;
+    runs::set_state(tx, &run, state, reason.as_deref())?;
+    if state != RunState::Running {
+        log(&run, state, reason.as_deref());
+    }
     make_room(tx, engine)
+}
+
+/// The failure after which a flow sits out a back-off, if that is what it waits for.
+fn setback(tx: &Tx, flow: &Flow) -> Result<Option<String>, Error> {
+    let attempt = tasks::newest_in(tx, &flow.flow_id)?.filter(|task| task.label == flow.current_step);
+    Ok(attempt.and_then(|task| Some(format!("will retry `{}`: {}", task.label?, task.error?))))
+}
+
+/// The daemon's log has a line for each run that pauses or ends.
+fn log(run: &Run, state: RunState, reason: Option<&str>) {
+    let (name, work) = (&run.job_name, short(run.work_id.as_deref().unwrap_or_default()));
+    let reason = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
+    tracing::info!("{name}: {state} {work}{reason}");
 }
 
 pub(crate) fn ended(
@@ -88,6 +105,7 @@ pub(super) fn conclude(
         runs::set_summary(tx, run.id, summary)?;
     }
     runs::set_state(tx, run, state, reason)?;
+    log(run, state, reason);
     if let Some(job) = &job {
         announce::post(tx, engine, job, run, DeliveryMode::Webhook, || record(tx, job, run.id))?;
     }

@@ -4,7 +4,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use serde_json::Value;
 use taskflow_connectors::channels::{Destination, Recorder};
 use taskflow_connectors::models::CannedModel;
@@ -103,10 +102,8 @@ fn launch(engine: &Engine, definition: &Arc<Definition>, case: &Case) -> Result<
         }
     }
     let zone = case.tz.clone().or(launch.facts.audience.zone).unwrap_or_else(|| "UTC".into());
-    TimeZone::get(&zone).map_err(|_| {
-        Error::refused(format_args!("`{zone}` is not a time zone; write one such as Europe/Vienna"))
-    })?;
-    launch.facts.audience.zone = Some(zone);
+    taskflow_cron::zone(Some(&zone)).map_err(Error::refused)?;
+    launch.facts.audience.zone = Some(zone.trim().into());
     launch.facts.session = case.session.clone().unwrap_or(launch.facts.session);
     Ok(launch)
 }

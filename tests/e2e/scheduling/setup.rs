@@ -73,6 +73,7 @@ fn a_service_lets_steps_outlive_it_and_holds_no_secret() {
     sandbox
         .run("service install '50% R&D $x' --manager systemd")
         .ok()
+        .says("will not have them: SLACK_BOT_TOKEN.")
         .says("systemctl --user enable --now taskflow");
     let unit = sandbox.read("../.config/systemd/user/taskflow.service");
     assert!(unit.contains("/50%% R&D $$x\"\n") && unit.contains("\nKillMode=process\n"), "{unit}");
@@ -99,4 +100,34 @@ fn status_fails_while_jobs_have_no_daemon() {
     sandbox.run("status").ok().prints("Nothing needs attention").prints("nobody is told if it fails");
     let status = sandbox.json("status --json");
     assert_eq!((&status["daemon"]["running"], &status["next"][0]["name"]), (&json!(true), &json!("job")));
+}
+
+#[test]
+fn only_a_folder_can_be_served() {
+    let sandbox = Sandbox::new().file("w.lobster", "");
+    sandbox.run("serve w.lobster").exits(1).says("name the folder");
+    sandbox.run("service install w.lobster").exits(1).says("name the folder");
+}
+
+#[test]
+fn a_failure_destination_that_cannot_work_is_flagged_on_load() {
+    let workflow = "schedule: {every: 1h}\non_failure: [opz, 'slack:C0OPS']\nsteps: [{id: a, run: 'true'}]";
+    let sandbox = Sandbox::new().file("briefs/w.lobster", workflow);
+    let daemon = sandbox.serve("briefs");
+    daemon.wait_for_log("cannot be sent to opz: no destination is named");
+    daemon.wait_for_log("cannot be sent to slack:C0OPS: the variable SLACK_BOT_TOKEN is not set");
+    sandbox.run("status").ok().prints("add [destinations.opz]");
+}
+
+#[test]
+fn a_run_that_sits_out_a_back_off_says_why() {
+    let workflow = "preflight: [{env: NO_SUCH_KEY}]\nsteps: [{id: a, run: 'true'}]";
+    let sandbox = Sandbox::new().config("[schedule]\nbackoff = ['30m']").file("w.lobster", workflow);
+    let daemon = sandbox.serve("");
+    add(&sandbox, "--every 2h --workflow w.lobster");
+
+    sandbox.spawn("cron run job --wait").wait_for_log("NO_SUCH_KEY");
+    daemon.wait_for_log("NO_SUCH_KEY");
+    sandbox.run("cron runs job").ok().prints("will retry `(preflight)`");
+    sandbox.run("status").ok().prints("NO_SUCH_KEY");
 }
