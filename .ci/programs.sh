@@ -48,8 +48,11 @@ install_programs() {
       mailpit) from_conda mailpit mailpit=1.30.1 && expose mailpit "$programs/mailpit/bin/mailpit" ;;
       mcp) from_pypi mcp mcp==2.4.1 openapi-spec-validator==0.9.0 prometheus-client==0.27.0 ;;
       openclaw) from_npm openclaw openclaw@2026.9.6 ;;
+      oxlint) from_npm oxlint oxlint@1 ;;
       playwright) from_pypi playwright playwright==1.66.1 ;;
+      shellcheck) from_conda shellcheck shellcheck && expose shellcheck "$programs/shellcheck/bin/shellcheck" ;;
       temporal) from_conda temporal temporalio-cli && expose temporal "$programs/temporal/bin/temporal" ;;
+      tsc) from_npm tsc typescript@5 ;;
       *) echo "no recipe for $program" >&2 && return 1 ;;
     esac
     touch "$programs/$program.installed"

@@ -1,4 +1,4 @@
-//! Collecting and screening. Times are those of the step, as its task records them.
+//! Collecting and screening.
 
 use std::net::Ipv4Addr;
 use std::time::Duration;
@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use taskflow_testkit::sandbox::Sandbox;
 use taskflow_testkit::{Reply, Server};
 
-use crate::measure::{in_turn, ms};
+use crate::measure::{in_turn, ms, timed};
 use crate::report::Report;
 
-/// The last step must give `items` items.
+/// As its task records it. It must give `items` items.
 fn time_last_step(sandbox: &Sandbox, steps: &Value, items: usize) -> Duration {
     sandbox.write("flow.json", json!({"steps": steps}).to_string());
     let run = || {
@@ -42,8 +42,12 @@ pub fn feeds(report: &mut Report) {
     };
     let servers: Vec<_> = (1..=100).map(serve).collect();
     let urls: Vec<_> = servers.iter().map(|server| server.url("/feed")).collect();
-    let time = time_last_step(&Sandbox::new(), &json!([{"id": "timed", "collect": {"feed": urls}}]), 2000);
-    report.within("`collect`: 100 feeds that each take 200 ms", time, ms(500), None);
+    let workflow = json!({"steps": [{"id": "news", "collect": {"feed": urls}}]}).to_string();
+    let [time] = in_turn(3, [&|| {
+        let sandbox = Sandbox::new().file("flow.json", &workflow);
+        timed(|| assert_eq!(sandbox.json("run flow.json --json")["output"].as_array().unwrap().len(), 2000))
+    }]);
+    report.within("`collect`: 100 feeds that each take 200 ms, whole process", time, ms(500), None);
 }
 
 pub fn provenance(report: &mut Report) {

@@ -29,9 +29,9 @@ fn race(sandbox: &Sandbox, rounds: usize, line: &str) -> [Duration; 2] {
     in_turn(rounds, [&|| ours.time(line), &|| theirs.time(line)])
 }
 
-/// taskflow's memory counts its supervisor too.
+/// taskflow's also counts its supervisor's own pages. The rest are the program's, which they share.
 fn peaks(sandbox: &Sandbox, line: &str) -> [f64; 2] {
-    let probe = with_steps(&json!([{"id": "peak", "run": "grep VmHWM /proc/$PPID/status"}]));
+    let probe = with_steps(&json!([{"id": "peak", "run": "grep RssAnon /proc/$PPID/status"}]));
     let supervisor = measure::megabytes(probe.json(RUN)["output"][0].as_str().unwrap());
     let [ours, theirs] = both(sandbox).map(|program| program.peak_memory(line));
     [ours + supervisor, theirs]

@@ -27,3 +27,8 @@ pub async fn copy_database(store: &Store, target: &Path) -> Result<(), StoreErro
     let target = target.as_os_str().as_bytes().to_vec();
     store.administer(move |tx| tx.run("VACUUM INTO CAST(? AS TEXT)", [target]).map(drop)).await
 }
+
+/// Folds the log in less often. A process that stays open can afford to, since nobody then has to reread it.
+pub async fn allow_long_log(store: &Store) -> Result<(), StoreError> {
+    store.administer(|tx| tx.one("PRAGMA wal_autocheckpoint = 1500", [], |_| Ok(())).map(drop)).await
+}

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use rusqlite::params;
 
-pub use self::file::{Checkpoint, checkpoint, copy_database};
+pub use self::file::{Checkpoint, allow_long_log, checkpoint, copy_database};
 use crate::flows::table::first_seq;
 use crate::flows::{self, FlowError};
 use crate::store::sql::Millis;

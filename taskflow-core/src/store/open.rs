@@ -10,6 +10,8 @@ use rusqlite::{Connection, TransactionBehavior};
 use super::{Schema, StoreError};
 
 const LOCK_PATIENCE: Duration = Duration::from_secs(10);
+/// A process that finds the database closed reads the whole WAL before it can do anything.
+const SHORT_WAL_PAGES: u32 = 160;
 
 pub(super) fn connect(path: &Path, schemas: &[Schema]) -> Result<Connection, StoreError> {
     let mut connection = Connection::open(path)?;
@@ -24,6 +26,7 @@ pub(super) fn connect(path: &Path, schemas: &[Schema]) -> Result<Connection, Sto
          PRAGMA temp_store = MEMORY;
          PRAGMA journal_size_limit = 8388608;",
     )?;
+    connection.pragma_update(None, "wal_autocheckpoint", SHORT_WAL_PAGES)?;
     if !outdated(&connection, schemas)?.is_empty() {
         migrate(&mut connection, schemas)?;
     }

@@ -45,6 +45,7 @@ impl Daemon {
     /// Becomes the state folder's one daemon, and starts on its flows and on the workflows in `folders`.
     pub async fn start(engine: &Engine, folders: Vec<PathBuf>) -> Result<Self, Error> {
         let lock = lock(engine)?;
+        taskflow_core::maintenance::allow_long_log(&engine.store).await?;
         engine.presence().await?.answer_to(&engine.home, DAEMON)?;
         engine.warm_up();
         let mut services = JoinSet::new();
