@@ -1,10 +1,14 @@
 //! Lobster's looser command line, put into the form that clap parses.
 
 use std::ffi::{OsStr, OsString};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
+use std::process::Command;
 
 use taskflow_lobster::{document, pipeline};
 use taskflow_runtime::links;
+
+use crate::terminal;
 
 /// Under the name `lobster`, any other first word starts a pipeline, even `approve`.
 const LOBSTER_COMMANDS: [&str; 6] = ["run", "resume", "graph", "doctor", "version", "help"];
@@ -42,7 +46,26 @@ fn as_stage(stage: &str, arguments: &[String]) -> Vec<OsString> {
     if arguments.iter().any(|word| word == "-h" || word == "--help") {
         return [stage, "help", stage].map(OsString::from).into();
     }
-    [stage, "run", "--", &pipeline::spell(stage, arguments)].map(OsString::from).into()
+    let mut arguments = arguments.to_vec();
+    if let Some(token) = take_token(&mut arguments) {
+        // A run's text is stored and its environment is not, so start again with the token there.
+        let mut again = Command::new(std::env::current_exe().unwrap_or_else(|_| stage.into()));
+        let cause = again.arg0(stage).args(arguments).env(pipeline::TOKEN_FLAG_VARIABLE, token).exec();
+        terminal::complain(&format!("cannot start {stage}: {cause}"));
+        std::process::exit(1);
+    }
+    [stage, "run", "--", &pipeline::spell(stage, &arguments)].map(OsString::from).into()
+}
+
+/// Removes the first `--token` that has a value.
+fn take_token(arguments: &mut Vec<String>) -> Option<String> {
+    let index = arguments.iter().position(|word| word == "--token" || word.starts_with("--token="))?;
+    let (token, words) = match arguments[index].strip_prefix("--token=") {
+        Some(token) => (token.to_owned(), 1),
+        None => (arguments.get(index + 1)?.clone(), 2),
+    };
+    arguments.drain(index..index + words);
+    Some(token)
 }
 
 /// Whether the last stage of the pipeline so far has a flag of this name.

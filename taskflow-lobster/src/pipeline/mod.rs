@@ -23,6 +23,9 @@ pub use self::processes::processes;
 pub use self::run::Context;
 pub use self::template::PipelineTemplate;
 
+/// Stands for a gateway stage's `--token`, where the pipeline's text must not hold it.
+pub const TOKEN_FLAG_VARIABLE: &str = "TASKFLOW_INVOKE_TOKEN";
+
 /// The pipeline that runs `command` with exactly these words.
 pub fn spell(command: &str, words: &[String]) -> String {
     let quoted = |word: &String| format!(" \"{}\"", word.replace('\\', r"\\").replace('"', "\\\""));

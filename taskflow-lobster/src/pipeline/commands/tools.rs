@@ -104,6 +104,7 @@ pub(super) fn gateway<H: Host>(
     let is_loopback = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
     let token = match (own, run.setting(&TOKEN_VARIABLES)) {
         _ if stage.has("token") => stage.name("token"),
+        _ if let Some(token) = run.setting(&[crate::pipeline::TOKEN_FLAG_VARIABLE]) => Some(token),
         (Some(own), inherited) => own.token.or(inherited),
         (None, Some(_)) if reach == TokenReach::Loopback && !is_loopback => {
             return Err(Failure::permanent(
