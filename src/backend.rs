@@ -8,7 +8,6 @@ use taskflow_runtime::{Backend, Engine};
 /// Closed when it is dropped.
 pub struct Opened(Arc<dyn Backend>);
 
-#[expect(clippy::unused_async)]
 pub async fn open() -> anyhow::Result<Opened> {
     Ok(Opened(Arc::new(Engine::open()?)))
 }

@@ -43,10 +43,15 @@ pub fn feeds(report: &mut Report) {
     let servers: Vec<_> = (1..=100).map(serve).collect();
     let urls: Vec<_> = servers.iter().map(|server| server.url("/feed")).collect();
     let workflow = json!({"steps": [{"id": "news", "collect": {"feed": urls}}]}).to_string();
-    let [time] = in_turn(3, [&|| {
-        let sandbox = Sandbox::new().file("flow.json", &workflow);
-        timed(|| assert_eq!(sandbox.json("run flow.json --json")["output"].as_array().unwrap().len(), 2000))
-    }]);
+    let [time] = in_turn(
+        3,
+        [&|| {
+            let sandbox = Sandbox::new().file("flow.json", &workflow);
+            timed(|| {
+                assert_eq!(sandbox.json("run flow.json --json")["output"].as_array().unwrap().len(), 2000);
+            })
+        }],
+    );
     report.within("`collect`: 100 feeds that each take 200 ms, whole process", time, ms(500), None);
 }
 

@@ -53,7 +53,8 @@ steps:
     assert_eq!(gateway.wait_for(1).json()["args"], json!({"text": "say \"hi\""}));
     assert_eq!(gateway.wait_for(2).header("authorization"), Some("Bearer hunter2-hunter2"));
     assert!(!sandbox.run("tasks list --json").ok().prints("clawd.invoke").stdout.contains("hunter2"));
-    let found = sandbox.program("grep").args(["-rlD", "skip", "hunter2"]).arg(sandbox.home()).output().unwrap();
+    let found =
+        sandbox.program("grep").args(["-rlD", "skip", "hunter2"]).arg(sandbox.home()).output().unwrap();
     assert_eq!((found.status.code(), String::from_utf8(found.stdout).unwrap()), (Some(1), String::new()));
 }
 

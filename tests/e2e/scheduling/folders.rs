@@ -62,7 +62,10 @@ fn files_and_subfolders_come_and_go_while_the_daemon_runs() {
     let daemon = sandbox.serve("briefs");
     sandbox.write("briefs/new/tick.lobster", "schedule: {every: 1h}\nstepz: []");
     daemon.wait_for_log("did you mean `steps`");
-    sandbox.run("status").exits(1).prints("taskflow validate");
+    // The line is logged before its commit.
+    let status =
+        eventually("the record", || Some(sandbox.run("status")).filter(|status| status.code != Some(0)));
+    status.exits(1).prints("taskflow validate");
 
     sandbox.write("briefs/new/tick.lobster", ticking("one"));
     await_text(&sandbox, "briefs/new/log", "one");

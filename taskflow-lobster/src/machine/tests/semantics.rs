@@ -52,11 +52,7 @@ fn a_rejection_in_a_child_ends_the_whole_flow() {
     let mut world = World::with(
         "steps: [{id: call, workflow: child.lobster, on_error: continue}, {id: send, run: echo 1}]",
         |start| {
-            drop(
-                start
-                    .children
-                    .insert("/flows/child.lobster".into(), "steps: [{id: ask, approval: true}]".into()),
-            )
+            start.children.insert("/flows/child.lobster".into(), "steps: [{id: ask, approval: true}]".into());
         },
     );
     world.answer("call/ask#gate1", Answer::Decided(Decision::Rejected));
