@@ -48,6 +48,7 @@ pub enum Command {
     Backup(commands::backup::Args),
 
     Serve(commands::serve::Args),
+    Worker(commands::worker::Args),
     Dashboard(commands::dashboard::Args),
     Token(commands::token::Args),
     Mcp(commands::mcp::Args),
@@ -91,6 +92,7 @@ impl Command {
             Self::Backup(args) => commands::backup::run(args).await,
 
             Self::Serve(args) => commands::serve::run(args).await,
+            Self::Worker(_) => commands::worker::run().await,
             Self::Dashboard(args) => commands::dashboard::run(&args),
             Self::Token(args) => commands::token::run(args),
             Self::Mcp(args) => commands::mcp::run(args).await,
@@ -125,7 +127,7 @@ impl Command {
     }
 
     pub fn is_daemon(&self) -> bool {
-        matches!(self, Self::Serve(_))
+        matches!(self, Self::Serve(_) | Self::Worker(_))
     }
 }
 

@@ -1,4 +1,5 @@
 //! The `taskflow` program: arguments and terminal output. Everything else is in the workspace's crates.
+#![cfg_attr(feature = "temporal", recursion_limit = "256")]
 
 mod argv;
 mod backend;

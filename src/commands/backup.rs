@@ -19,7 +19,7 @@ pub struct Args {
 }
 
 pub async fn run(Args { file }: Args) -> Result<ExitCode> {
-    let backend = backend::open().await?;
+    let backend = backend::open_own("backup")?;
     let size = upkeep::backup(&backend.records().await?, &file).await?;
     terminal::note(format_args!("Wrote {} ({}).", file.display(), HumanBytes(size)));
     Ok(ExitCode::SUCCESS)

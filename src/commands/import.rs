@@ -26,7 +26,7 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<ExitCode> {
     let history = History::read(&args.folder)?;
     let jobs = Jobs::read(&args.folder)?;
-    let backend = backend::open().await?;
+    let backend = backend::open_own("import")?;
     let store = |tx: &Tx| Ok::<_, Error>((history.store(tx)?, jobs.store(tx)?));
     let (report, jobs) = backend.engine().store.write(store).await?;
     if args.json {

@@ -29,3 +29,4 @@ pub mod test;
 pub mod token;
 pub mod validate;
 pub mod version;
+pub mod worker;

@@ -26,7 +26,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let mut signals = Signals::listen()?;
     let backend = backend::open().await?;
     let listener = Listener::bind(backend.engine(), args.listen.as_deref()).await?;
-    let daemon = Daemon::start(backend.engine(), args.folders).await?;
+    let daemon = Daemon::start(&backend, args.folders).await?;
     let address = listener.address();
     let server = listener.serve(Service::new(Arc::clone(&backend), daemon.folders.clone()))?;
     tracing::info!("listening on http://{address}");

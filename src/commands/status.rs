@@ -27,8 +27,8 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let backend = backend::open().await?;
-    let engine = backend.engine().clone();
-    let status = backend.records().await?.read(move |tx| Status::read(tx, &engine)).await?;
+    let (engine, is_attended) = (backend.engine().clone(), backend.is_attended().await?);
+    let status = backend.records().await?.read(move |tx| Status::read(tx, &engine, is_attended)).await?;
     if args.json {
         terminal::print_json(&to_json(&status))?;
     } else {

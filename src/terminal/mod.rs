@@ -58,6 +58,7 @@ pub fn start_logging(daemon: bool) {
         std::env::var("TASKFLOW_LOG").as_deref().unwrap_or(usual).parse().unwrap_or_default();
     let lines = tracing_subscriber::fmt::layer()
         .with_target(false)
+        .with_ansi(false)
         .with_writer(io::stderr)
         .log_internal_errors(false);
     tracing_subscriber::registry().with(lines).with(filter).init();

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use taskflow_core::Store;
 use taskflow_core::flows::Flow;
@@ -12,15 +13,19 @@ use taskflow_lobster::machine::{Conclusion, Release};
 use taskflow_session::SessionId;
 
 use crate::gates::{Gate, Verdict};
-use crate::jobs::{Begun, Changed, JobChange, Slots};
+use crate::jobs::{Begun, Changed, FileChange, JobChange, Slots};
 use crate::managed::{Managed, Order};
 use crate::memory::SessionChange;
+use crate::messaging::Remedy;
 use crate::{Engine, Error, Launch};
 
 #[async_trait]
 pub trait Backend: Send + Sync {
     /// This machine's configuration, clock and files.
     fn engine(&self) -> &Engine;
+
+    /// Whether a daemon, or a worker, is there for what nobody follows.
+    async fn is_attended(&self) -> Result<bool, Error>;
 
     /// The records of flows, tasks, gates, jobs and sessions, as they are now. Only for reading.
     async fn records(&self) -> Result<Store, Error>;
@@ -43,8 +48,14 @@ pub trait Backend: Send + Sync {
     /// Stops the flow's work wherever it runs. The flow is returned once that is done, or takes too long.
     async fn cancel(&self, flow_id: &str) -> Result<Flow, Error>;
 
+    /// Commits [`Remedy::apply`].
+    async fn amend_deliveries(&self, id: &str, remedy: Remedy) -> Result<(String, bool), Error>;
+
     /// Takes effect at once, wherever the scheduler runs.
     async fn change_job(&self, change: JobChange) -> Result<Changed, Error>;
+
+    /// Brings the jobs of served files up to date.
+    async fn change_files(&self, changes: Vec<FileChange>) -> Result<(), Error>;
 
     /// Queues runs of a job outside its schedule, and gives their ids.
     async fn run_job(&self, job_id: &str, slots: Slots) -> Result<Vec<i64>, Error>;
@@ -76,7 +87,7 @@ pub struct Onward {
 }
 
 /// Where a flow stands when nothing more can be done for it here.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Halt {
     Concluded(Conclusion),
     Cancelled,

@@ -15,6 +15,7 @@ use crate::Error;
 use crate::access::{ServerConfig, TOKEN_VARIABLE};
 use crate::daemon::DaemonConfig;
 use crate::jobs::ScheduleConfig;
+use crate::remote::TemporalConfig;
 use crate::upkeep::RetentionConfig;
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -31,6 +32,7 @@ pub struct Config {
     pub models: ModelsConfig,
     pub browser: Browser,
     pub server: ServerConfig,
+    pub temporal: TemporalConfig,
 }
 
 impl Config {
@@ -56,6 +58,7 @@ impl Config {
         let mut secrets = self.channels.secrets(&self.destinations);
         secrets.extend(self.gateway.token.clone());
         secrets.extend(self.models.secrets());
+        secrets.extend(self.temporal.api_key.clone());
         secrets.push(SecretRef::Env(TOKEN_VARIABLE.into()));
         secrets
     }

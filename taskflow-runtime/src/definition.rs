@@ -97,7 +97,7 @@ impl Definition {
     }
 
     /// Those of a flow's known child workflows that compile.
-    pub(crate) fn children_in(start: &Start) -> Vec<Self> {
+    pub fn children_in(start: &Start) -> Vec<Self> {
         let sources =
             start.children.iter().map(|(path, text)| Source { path: path.clone(), text: Arc::clone(text) });
         sources.filter_map(|source| Self::compile(&source).ok()).collect()

@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use serde_json::Value;
 use taskflow_core::flows::{self, Flow, FlowError};
-use taskflow_core::id::short;
 use taskflow_core::{Store, Tx};
 use taskflow_lobster::machine::{Answer, Release};
 use taskflow_session::SessionId;
@@ -15,13 +14,12 @@ use crate::backend::{Backend, Caller, Halt, Observer, Onward, Unattended};
 use crate::driver::{self, Patience};
 use crate::gates::{self, Gate, Ruling, Verdict};
 use crate::jobs::start::{self, Starter};
-use crate::jobs::{Begun, Changed, JobChange, Slots};
+use crate::jobs::{Begun, Changed, FileChange, JobChange, Slots};
 use crate::managed::{Managed, Order};
 use crate::memory::SessionChange;
+use crate::messaging::Remedy;
 use crate::{Engine, Error, Launch, claims, inbox, plain, presence, retry, upkeep};
 
-const MOST_UNREAD_EVENTS: u32 = 1000;
-const LARGEST_EVENT: usize = 1 << 20;
 /// How long, and how often, `cancel` looks whether another process has stopped the flow.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(5);
 const CANCEL_POLL: Duration = Duration::from_millis(5);
@@ -30,6 +28,10 @@ const CANCEL_POLL: Duration = Duration::from_millis(5);
 impl Backend for Engine {
     fn engine(&self) -> &Engine {
         self
+    }
+
+    async fn is_attended(&self) -> Result<bool, Error> {
+        Ok(self.daemon_is_up())
     }
 
     async fn records(&self) -> Result<Store, Error> {
@@ -71,18 +73,10 @@ impl Backend for Engine {
     }
 
     async fn signal(&self, flow_id: &str, event: &str, data: Value, caller: Caller) -> Result<Onward, Error> {
-        if data.to_string().len() > LARGEST_EVENT {
-            return Err(Error::refused("an event's data is limited to 1 MiB; send a path or a URL instead"));
-        }
         let (flow_id, topic) = (flow_id.to_owned(), inbox::event_topic(event));
         let post = move |tx: &Tx| {
             require_unfinished_workflow(tx, &flow_id)?;
-            if inbox::count(tx, &flow_id)? >= MOST_UNREAD_EVENTS {
-                let flow = short(&flow_id);
-                return Err(Error::refused(format_args!(
-                    "flow {flow} already holds {MOST_UNREAD_EVENTS} events that no step has waited for"
-                )));
-            }
+            inbox::admit_event(&flow_id, &data, inbox::count(tx, &flow_id)? as usize)?;
             inbox::post(tx, &flow_id, &topic, &Answer::Signalled(data))?;
             Ok((flow_id, ()))
         };
@@ -93,9 +87,20 @@ impl Backend for Engine {
         retry::retry(self, flow_id.to_owned(), release, caller).await
     }
 
+    async fn amend_deliveries(&self, id: &str, remedy: Remedy) -> Result<(String, bool), Error> {
+        let id = id.to_owned();
+        self.store.write(move |tx| remedy.apply(tx, &id)).await
+    }
+
     async fn change_job(&self, change: JobChange) -> Result<Changed, Error> {
         let here = self.clone();
         self.store.write(move |tx| change.apply(tx, &here)).await.inspect(|_| self.wake_daemon())
+    }
+
+    /// All that has changed takes effect in one commit.
+    async fn change_files(&self, changes: Vec<FileChange>) -> Result<(), Error> {
+        let here = self.clone();
+        self.store.write(move |tx| changes.into_iter().try_for_each(|change| change.store(tx, &here))).await
     }
 
     async fn run_job(&self, job_id: &str, slots: Slots) -> Result<Vec<i64>, Error> {

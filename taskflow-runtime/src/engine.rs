@@ -3,14 +3,15 @@
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use taskflow_core::{Clock, Env, Masker, Schema, SecretRef, Store, SystemClock, flows};
+use futures_util::future::BoxFuture;
+use taskflow_core::{Clock, Env, Masker, Schema, SecretRef, Store, StoreError, SystemClock, flows};
 use taskflow_lobster::workflow::Source;
 use tokio::sync::{OnceCell, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::presence::{self, Bells, DAEMON, Presence};
 use crate::supervisor::Supervisor;
-use crate::{Config, Definition, Error, Home, journal};
+use crate::{Config, Definition, Error, Home, journal, remote};
 
 const SCHEMAS: &[Schema] = &[
     flows::SCHEMA,
@@ -19,6 +20,9 @@ const SCHEMAS: &[Schema] = &[
     taskflow_session::SCHEMA,
     taskflow_cron::SCHEMA,
 ];
+
+/// Makes what a scratch store holds durable, before a send that relies on it.
+pub type Publish = Box<dyn Fn(Store) -> BoxFuture<'static, Result<(), StoreError>> + Send + Sync>;
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -34,6 +38,7 @@ pub struct Parts {
     pub(crate) bells: Arc<Bells>,
     /// Once cancelled, drivers start no more work and leave their flows for the next process.
     pub(crate) closing: CancellationToken,
+    pub(crate) publish: Option<Publish>,
     presence: OnceCell<Presence>,
     /// A flow that has just been started is driven without parsing its file again.
     last_launched: Mutex<Option<Arc<Definition>>>,
@@ -52,29 +57,63 @@ impl Engine {
     pub fn open() -> Result<Self, Error> {
         let env = Env::default();
         let home = Home::locate(&env)?;
-        let config = Config::load(&home.config())?;
+        let mut config = Config::load(&home.config())?;
+        config.temporal.heed(&env);
+        let home = config.temporal.folder().map_or_else(|| home.clone(), |folder| home.apart(folder));
         Self::new(home, config, env, Arc::new(SystemClock))
     }
 
     pub fn new(home: Home, config: Config, env: Env, clock: Arc<dyn Clock>) -> Result<Self, Error> {
         home.create()?;
-        Ok(Self(Arc::new(Parts {
-            store: Store::open(&home.database(), SCHEMAS, Arc::clone(&clock))?,
-            supervisor: Supervisor::new(home.run(), home.programs()),
+        let store = Store::open(&home.database(), SCHEMAS, clock)?;
+        let supervisor = Supervisor::new(home.run(), home.programs());
+        Ok(Self::of(home, config, env, store, supervisor, None))
+    }
+
+    /// This engine with an empty store that lasts only as long as it does.
+    pub fn scratch(&self, home: Home, env: Env, publish: Option<Publish>) -> Result<Self, Error> {
+        let store = Store::in_memory(SCHEMAS, Arc::clone(&self.clock))?;
+        Ok(Self::of(home, self.config.clone(), env, store, self.supervisor.clone(), publish))
+    }
+
+    fn of(
+        home: Home,
+        config: Config,
+        env: Env,
+        store: Store,
+        supervisor: Supervisor,
+        publish: Option<Publish>,
+    ) -> Self {
+        Self(Arc::new(Parts {
+            clock: Arc::clone(store.clock()),
+            store,
+            supervisor,
             home,
             config,
             env,
-            clock,
             bells: Arc::default(),
             closing: CancellationToken::new(),
+            publish,
             presence: OnceCell::new(),
             last_launched: Mutex::default(),
-        })))
+        }))
+    }
+
+    /// Whether flows are kept in Temporal, so that the store here is only a copy.
+    pub fn is_remote(&self) -> bool {
+        self.config.temporal.address.is_some()
+    }
+
+    /// Refuses `what` where it would change only a copy.
+    pub fn require_own_records(&self, what: &str) -> Result<(), Error> {
+        if self.is_remote() { Err(remote::meaningless(what)) } else { Ok(()) }
     }
 
     /// Starts the process that supervises steps now, so that it loads while the caller prepares a run.
     pub fn warm_up(&self) {
-        self.supervisor.warm_up();
+        if !self.is_remote() {
+            self.supervisor.warm_up();
+        }
     }
 
     /// Call this before the process exits.
@@ -103,8 +142,9 @@ impl Engine {
         Ok(self.presence().await?.name.clone())
     }
 
+    /// On Temporal, the workers stand in for it.
     pub fn daemon_is_up(&self) -> bool {
-        presence::is_alive(&self.home, DAEMON)
+        self.is_remote() || presence::is_alive(&self.home, DAEMON)
     }
 
     /// Has the daemon, if one is running, look for new work. Call it after the commit that made some.

@@ -9,7 +9,11 @@ use taskflow_core::{Blobs, Env};
 use crate::Error;
 
 #[derive(Debug, Clone)]
-pub struct Home(PathBuf);
+pub struct Home {
+    root: PathBuf,
+    /// Holds what belongs to flows: the database, large outputs and live processes.
+    records: PathBuf,
+}
 
 impl Home {
     /// `$TASKFLOW_HOME`, else `~/.taskflow`. It need not exist yet.
@@ -20,44 +24,58 @@ impl Home {
     }
 
     pub fn at(folder: &Path) -> Result<Self, Error> {
-        std::path::absolute(folder).map(Self).map_err(Error::io("find", folder))
+        let root = std::path::absolute(folder).map_err(Error::io("find", folder))?;
+        Ok(Self { records: root.clone(), root })
+    }
+
+    /// The same configuration and packages, with records of its own in `subfolder` of those here.
+    pub fn apart(&self, subfolder: impl AsRef<Path>) -> Self {
+        Self { root: self.root.clone(), records: self.records.join(subfolder) }
+    }
+
+    pub fn records(&self) -> &Path {
+        &self.records
     }
 
     /// Creates it if need be, for its owner's eyes only.
     pub fn create(&self) -> Result<(), Error> {
-        DirBuilder::new().recursive(true).mode(0o700).create(self.run()).map_err(Error::io("create", &self.0))
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(self.run())
+            .map_err(Error::io("create", &self.root))
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.root
     }
 
     pub fn database(&self) -> PathBuf {
-        self.0.join("state.sqlite")
+        self.records.join("state.sqlite")
     }
 
     pub fn config(&self) -> PathBuf {
-        self.0.join("config.toml")
+        self.root.join("config.toml")
     }
 
     /// The installed workflows, each in a folder of its own.
     pub fn packages(&self) -> PathBuf {
-        self.0.join("packages")
+        self.root.join("packages")
     }
 
     /// What sources last answered. It is safe to delete.
     pub fn cache(&self) -> PathBuf {
-        self.0.join("cache")
+        self.root.join("cache")
     }
 
     /// Programs that steps find with no set-up.
     pub fn programs(&self) -> PathBuf {
-        self.0.join("bin")
+        self.root.join("bin")
     }
 
     /// Where live processes find each other.
     pub fn run(&self) -> PathBuf {
-        self.0.join("run")
+        self.records.join("run")
     }
 
     /// What a task has printed so far.
@@ -72,6 +90,6 @@ impl Home {
 
     /// Holds a folder for each flow, or task without one, that has large outputs or logs.
     pub(crate) fn all_blobs(&self) -> PathBuf {
-        self.0.join("blobs")
+        self.records.join("blobs")
     }
 }

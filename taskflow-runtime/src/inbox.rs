@@ -4,22 +4,42 @@
 
 use jiff::Timestamp;
 use rusqlite::params;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use taskflow_core::id::short;
 use taskflow_core::store::sql::{Json, Millis};
 use taskflow_core::{StoreError, Tx};
 use taskflow_lobster::machine::Answer;
 
-use crate::claims;
+use crate::{Error, claims};
 
-#[derive(Debug, Clone)]
-pub(crate) struct Letter {
+const MOST_UNREAD_EVENTS: usize = 1000;
+const LARGEST_EVENT: usize = 1 << 20;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Letter {
     pub seq: i64,
     pub at: Timestamp,
     pub answer: Answer,
 }
 
 /// The topic of an event. That of any other answer is its request's key, which never starts with `#`.
-pub(crate) fn event_topic(name: &str) -> String {
+pub fn event_topic(name: &str) -> String {
     format!("#{name}")
+}
+
+/// Whether a flow that holds so many `unread` letters takes an event with `data`.
+pub fn admit_event(flow_id: &str, data: &Value, unread: usize) -> Result<(), Error> {
+    if data.to_string().len() > LARGEST_EVENT {
+        return Err(Error::refused("an event's data is limited to 1 MiB; send a path or a URL instead"));
+    }
+    if unread >= MOST_UNREAD_EVENTS {
+        let flow = short(flow_id);
+        return Err(Error::refused(format_args!(
+            "flow {flow} already holds {MOST_UNREAD_EVENTS} events that no step has waited for"
+        )));
+    }
+    Ok(())
 }
 
 pub(crate) fn post(tx: &Tx, flow_id: &str, topic: &str, answer: &Answer) -> Result<(), StoreError> {

@@ -98,16 +98,18 @@ impl Launch {
         self.facts.retry_of.iter().try_for_each(|failed| retry::require_unretried(tx, failed))?;
         memory::begin(tx, &mut self)?;
         slot::began(tx, &self.facts)?;
-        let Facts { flow_id, name, owner_key, .. } = &self.facts;
-        let new = NewFlow {
-            flow_id: flow_id.clone(),
-            owner_key: owner_key.clone(),
-            ..NewFlow::new(CONTROLLER, name)
-        };
-        flows::create(tx, new)?;
-        journal::open(tx, &self.facts, &self.start)?;
-        Ok(claims::open(tx, flow_id, driver)?)
+        open(tx, &self.facts, &self.start, driver)
     }
+}
+
+/// Writes the flow's own records.
+pub(crate) fn open(tx: &Tx, facts: &Facts, start: &Start, driver: Option<&str>) -> Result<(), Error> {
+    let Facts { flow_id, name, owner_key, .. } = facts;
+    let new =
+        NewFlow { flow_id: flow_id.clone(), owner_key: owner_key.clone(), ..NewFlow::new(CONTROLLER, name) };
+    flows::create(tx, new)?;
+    journal::open(tx, facts, start)?;
+    Ok(claims::open(tx, flow_id, driver)?)
 }
 
 /// What the flows of the workflow with this name are filed under.

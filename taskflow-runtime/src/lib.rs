@@ -27,6 +27,7 @@ pub mod perform;
 pub mod plain;
 pub mod presence;
 pub mod rehearsal;
+pub mod remote;
 mod retry;
 pub mod review;
 pub mod service;

@@ -66,7 +66,7 @@ pub(crate) async fn retry(
     Ok(engine.nudge(caller, release_holds).await?.0)
 }
 
-pub(crate) fn require_unretried(tx: &Tx, flow_id: &str) -> Result<(), Error> {
+pub fn require_unretried(tx: &Tx, flow_id: &str) -> Result<(), Error> {
     let Some(successor) = journal::retried_as(tx, flow_id)? else { return Ok(()) };
     let (flow, successor) = (short(flow_id), short(&successor));
     Err(Error::refused(format_args!(

@@ -58,11 +58,12 @@ impl Concern {
 }
 
 impl Status {
-    pub fn read(tx: &Tx, engine: &Engine) -> Result<Self, Error> {
+    /// `is_attended` is what [`Backend::is_attended`](crate::Backend::is_attended) says.
+    pub fn read(tx: &Tx, engine: &Engine, is_attended: bool) -> Result<Self, Error> {
         let jobs = jobs::list(tx)?;
         let due = jobs.iter().filter(|job| job.next_slot.is_some());
         let mut status = Self {
-            daemon_up: engine.daemon_is_up(),
+            daemon_up: is_attended,
             jobs: jobs.len(),
             enabled_jobs: jobs.iter().filter(|job| job.enabled).count(),
             upcoming: due.take(MOST_UPCOMING).cloned().collect(),
@@ -70,7 +71,13 @@ impl Status {
             attention: Vec::new(),
             warnings: Vec::new(),
         };
-        if !status.daemon_up && !status.upcoming.is_empty() {
+        if !is_attended && engine.is_remote() {
+            status.attention.push(Concern::new(
+                "workers",
+                "none is running, so nothing moves",
+                "taskflow worker",
+            ));
+        } else if !status.daemon_up && !status.upcoming.is_empty() {
             let fix = "taskflow serve, or taskflow service install";
             status.attention.push(Concern::new("daemon", "it is not running, so no job fires", fix));
         }

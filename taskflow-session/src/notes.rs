@@ -42,8 +42,9 @@ pub fn add(tx: &Tx, session: &SessionId, text: &str) -> Result<Note, NoteError> 
         return Err(NoteError::Full(total));
     }
     sessions::touch(tx, session)?;
+    tx.run("UPDATE sessions SET notes_added = notes_added + 1 WHERE id = ?1", [session.as_str()])?;
     let id = tx.query_row(
-        "INSERT INTO session_notes (session, at, text) VALUES (?1, ?2, ?3) RETURNING id",
+        "INSERT INTO session_notes SELECT id, notes_added, ?2, ?3 FROM sessions WHERE id = ?1 RETURNING id",
         (session.as_str(), Millis(tx.now()), text),
         |row| row.get(0),
     );

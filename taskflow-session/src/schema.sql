@@ -1,6 +1,8 @@
 CREATE TABLE sessions (
     id TEXT PRIMARY KEY,
     runs INTEGER NOT NULL DEFAULT 0,
+    -- How many notes it has ever had, so that no id is used twice.
+    notes_added INTEGER NOT NULL DEFAULT 0,
     updated_at INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
@@ -14,12 +16,12 @@ CREATE TABLE session_summaries (
 CREATE INDEX session_summaries_by_session ON session_summaries (session);
 
 CREATE TABLE session_notes (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
     session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    id INTEGER NOT NULL,
     at INTEGER NOT NULL,
-    text TEXT NOT NULL
-) STRICT;
-CREATE INDEX session_notes_by_session ON session_notes (session);
+    text TEXT NOT NULL,
+    PRIMARY KEY (session, id)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE session_stories (
     session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,

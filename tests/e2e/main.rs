@@ -21,3 +21,5 @@ mod scheduling;
 mod server;
 mod testing;
 mod tracking;
+#[cfg(not(feature = "temporal"))]
+mod without_temporal;

@@ -48,7 +48,7 @@ pub struct Dismiss {
 }
 
 pub async fn notify(Notify { task, policy }: Notify) -> Result<ExitCode> {
-    let backend = backend::open().await?;
+    let backend = backend::open_own("tasks notify")?;
     let task_id = super::lookup(&**backend, task).await?.task_id;
     let task = backend.engine().store.write(move |tx| tasks::set_notify_policy(tx, &task_id, policy)).await?;
     terminal::note(format_args!("The policy of task {} is now {policy}.", short(&task.task_id)));

@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub async fn run(Args { apply, json }: Args) -> Result<ExitCode> {
-    let backend = backend::open().await?;
+    let backend = backend::open_own("tasks maintenance")?;
     let engine = backend.engine();
     let keep = engine.config.retention.flows;
     let audit = || engine.store.read(move |tx| audit::audit(tx, keep).map(|findings| Summary::of(&findings)));

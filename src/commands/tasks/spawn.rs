@@ -68,7 +68,7 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<ExitCode> {
     let assignment = Assignment { work: args.work()?, timeout: args.timeout, backoff: Vec::new() };
     let Args { session, to, notify, label, wait, json, .. } = args;
-    let backend = backend::open().await?;
+    let backend = backend::open_own("tasks spawn")?;
     let task = Errand { assignment, label, session, to, notify }.spawn(backend.engine()).await?;
     let mut tail = Tail { task, printed: 0 };
     if wait {
@@ -90,7 +90,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 pub async fn work(task_id: String) -> Result<ExitCode> {
-    let backend = backend::open().await?;
+    let backend = backend::open_own("tasks spawn")?;
     plain::take_over(backend.engine(), task_id).await?;
     Ok(ExitCode::SUCCESS)
 }

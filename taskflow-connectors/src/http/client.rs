@@ -30,10 +30,15 @@ pub(super) fn shared(url: &Url, route: Route) -> Result<&'static Client, HttpErr
     CLIENTS[route as usize][usize::from(tls)].get_or_init(|| build(route, tls)).as_ref().map_err(Clone::clone)
 }
 
-fn build(route: Route, tls: bool) -> Result<Client, HttpError> {
+/// Must come before any use of TLS in the process.
+pub fn choose_cryptography() {
     // This fails only when a provider is installed already.
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc")]
     let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+fn build(route: Route, tls: bool) -> Result<Client, HttpError> {
+    choose_cryptography();
     let builder = Client::builder()
         .user_agent(concat!("taskflow/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())

@@ -26,6 +26,7 @@ pub use site::Site;
 use url::Url;
 
 use client::Route;
+pub use client::choose_cryptography;
 
 /// How long a whole exchange may take, unless [`RequestBuilder::timeout`] says otherwise.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_mins(1);

@@ -29,6 +29,9 @@ pub enum StoreError {
     Sql(Arc<rusqlite::Error>),
     #[error("the state database's thread is not running")]
     Closed,
+    /// From a store that stands in for records kept somewhere else.
+    #[error("{0}")]
+    Elsewhere(String),
 }
 
 impl From<rusqlite::Error> for StoreError {

@@ -35,6 +35,11 @@ impl Tx<'_> {
     pub fn now(&self) -> Timestamp {
         self.now
     }
+
+    /// The same transaction, for recording what happened at another time.
+    pub fn at(&self, time: Timestamp) -> Self {
+        Self { connection: self.connection, now: time }
+    }
 }
 
 impl Deref for Tx<'_> {

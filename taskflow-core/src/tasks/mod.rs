@@ -18,7 +18,7 @@ use crate::flows::{self, FlowError, NotifyPolicy, mirror, require};
 use crate::{Tx, id};
 
 /// A task to record. The fields mean what they do in [`Task`].
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct NewTask {
     pub task_id: String,
     pub runtime: Runtime,
@@ -113,7 +113,7 @@ impl NewTask {
 }
 
 /// How a task ended. Mask secrets first: all of it is stored and shown as it is.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Ending {
     pub status: TaskStatus,
     pub error: Option<String>,

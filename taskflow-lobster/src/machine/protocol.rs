@@ -71,7 +71,7 @@ pub enum Effect {
     Conclude(Conclusion),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Request {
     pub key: Key,
     /// The step's place in the flow, like `each/3/fetch`.
@@ -79,11 +79,15 @@ pub struct Request {
     pub need: Need,
 }
 
-#[derive(Debug, Clone)]
+/// Work and queries cannot be stored; replay gives them again.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Need {
     /// → [`Answer::Performed`]
+    #[serde(skip)]
     Perform(Box<Work>),
     /// Something to compute from stored outputs. → [`Answer::Evaluated`]
+    #[serde(skip)]
     Evaluate(Box<Query>),
     /// A child workflow's text. → [`Answer::Loaded`]
     Load(PathBuf),

@@ -38,6 +38,12 @@ impl PipelineTemplate {
         stages.iter().flatten().filter(is_gate).any(|stage| stage.is_on("emit"))
     }
 
+    /// The commands of the stages that are known before it runs.
+    pub fn commands(&self) -> Vec<&'static str> {
+        let stages = known_stages(with_placeholders(&self.text)).unwrap_or_default();
+        stages.iter().flatten().map(|stage| stage.command.name).collect()
+    }
+
     pub(super) fn stages(&self, scope: &Scope) -> Result<Vec<Stage>, Failure> {
         let stages = syntax::split(self.text.pieces(scope)?)?;
         Ok(stages.into_iter().map(Stage::new).collect::<Result<_, _>>()?)

@@ -11,8 +11,8 @@ use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use crate::jobs::folder::locate;
-use crate::jobs::served::{Change, Readings, Served};
-use crate::{Engine, Error};
+use crate::jobs::served::{Change, FileChange, Served};
+use crate::{Backend, Engine, Error};
 
 /// An editor or `git` has finished once a folder has been still for this long.
 const QUIET: Duration = Duration::from_millis(150);
@@ -25,6 +25,7 @@ const FILES_PER_COMMIT: usize = 250;
 
 pub(super) struct Folders {
     engine: Engine,
+    backend: Arc<dyn Backend>,
     pub paths: Vec<PathBuf>,
     /// Shared with the thread that reads the files.
     lookout: Arc<Mutex<(Served, RecommendedWatcher)>>,
@@ -33,9 +34,14 @@ pub(super) struct Folders {
 
 impl Folders {
     /// Loads the folders' jobs. `None` if there is no folder to watch.
-    pub async fn load(engine: &Engine, folders: &[PathBuf]) -> Result<Option<Self>, Error> {
-        let folders = folders.iter().map(|folder| locate(folder)).collect::<Result<_, _>>()?;
-        let served = engine.store.read(|tx| Served::new(tx, folders)).await?;
+    pub async fn load(backend: Arc<dyn Backend>, folders: &[PathBuf]) -> Result<Option<Self>, Error> {
+        let engine = backend.engine().clone();
+        let folders: Vec<_> = folders.iter().map(|folder| locate(folder)).collect::<Result<_, _>>()?;
+        let named = folders.clone();
+        let mut served = backend.records().await?.read(|tx| Served::new(tx, folders)).await?;
+        if engine.is_remote() {
+            served.confine_to(named);
+        }
         let paths = served.folders.clone();
         if paths.is_empty() {
             return Ok(None);
@@ -50,7 +56,7 @@ impl Folders {
         let watcher = RecommendedWatcher::new(hear, Config::default().with_event_kinds(EventKindMask::CORE))
             .map_err(|cause| Error::refused(format_args!("cannot watch folders for changes: {cause}")))?;
         let folders =
-            Self { engine: engine.clone(), paths, lookout: Arc::new(Mutex::new((served, watcher))), changed };
+            Self { engine, backend, paths, lookout: Arc::new(Mutex::new((served, watcher))), changed };
         folders.reload().await.map(|()| Some(folders))
     }
 
@@ -79,9 +85,8 @@ impl Folders {
     async fn store(&self, changes: &[Change]) -> Result<(), Error> {
         for batch in changes.chunks(FILES_PER_COMMIT) {
             let (engine, batch) = (self.engine.clone(), batch.to_vec());
-            let read = move || (Readings::of(&engine, &batch), engine);
-            let (readings, engine) = spawn_blocking(read).await.map_err(Error::refused)?;
-            self.engine.store.write(move |tx| readings.store(tx, &engine)).await?;
+            let read = move || batch.iter().map(|change| FileChange::of(&engine, change)).collect();
+            self.backend.change_files(spawn_blocking(read).await.map_err(Error::refused)?).await?;
             self.engine.bells.ring("");
         }
         Ok(())

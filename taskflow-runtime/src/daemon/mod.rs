@@ -9,13 +9,14 @@ mod upkeep;
 use std::fs::{File, TryLockError};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
 use tokio::task::JoinSet;
 
 use crate::presence::DAEMON;
-use crate::{Engine, Error};
+use crate::{Backend, Engine, Error};
 
 /// How long work that would die with the process gets to finish, at shutdown.
 const GRACE: Duration = Duration::from_secs(3);
@@ -43,21 +44,25 @@ pub struct Daemon {
 
 impl Daemon {
     /// Becomes the state folder's one daemon, and starts on its flows and on the workflows in `folders`.
-    pub async fn start(engine: &Engine, folders: Vec<PathBuf>) -> Result<Self, Error> {
+    /// On Temporal, the workers see to flows, slots and letters.
+    pub async fn start(backend: &Arc<dyn Backend>, folders: Vec<PathBuf>) -> Result<Self, Error> {
+        let engine = backend.engine();
         let lock = lock(engine)?;
         taskflow_core::maintenance::allow_long_log(&engine.store).await?;
         engine.presence().await?.answer_to(&engine.home, DAEMON)?;
-        engine.warm_up();
         let mut services = JoinSet::new();
         // Before the scheduler starts, so that slots are caught up with the files as they are now.
-        let watched = folders::Folders::load(engine, &folders).await?;
+        let watched = folders::Folders::load(Arc::clone(backend), &folders).await?;
         let folders = watched.as_ref().map(|watched| watched.paths.clone()).unwrap_or_default();
         if let Some(watched) = watched {
             services.spawn(watched.serve());
         }
-        services.spawn(scheduler::serve(engine.clone()));
-        services.spawn(flows::serve(engine.clone()));
-        services.spawn(outbox::serve(engine.clone()));
+        if !engine.is_remote() {
+            engine.warm_up();
+            services.spawn(scheduler::serve(engine.clone()));
+            services.spawn(flows::serve(engine.clone()));
+            services.spawn(outbox::serve(engine.clone()));
+        }
         services.spawn(upkeep::serve(engine.clone()));
         Ok(Self { engine: engine.clone(), folders, services, _lock: lock })
     }

@@ -51,6 +51,8 @@ async fn keep_up(engine: &Engine) -> Result<(), JobSchedulerError> {
 impl Chore {
     async fn carry_out(self, engine: &Engine) -> Result<(), Error> {
         match self {
+            // A copy says nothing of which processes are alive.
+            Self::Sweep if engine.is_remote() => Ok(()),
             Self::Sweep => upkeep::sweep(engine).await,
             Self::Prune => upkeep::prune(engine).await,
             Self::Checkpoint => Ok(maintenance::checkpoint(&engine.store, Checkpoint::Passive).await?),

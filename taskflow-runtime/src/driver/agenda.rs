@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use taskflow_core::Period;
 use taskflow_lobster::machine::{Answer, Key, Need, Request};
 
@@ -15,14 +16,14 @@ use crate::inbox;
 const SHORT_WAIT: Period = Period(Duration::from_secs(5));
 
 #[derive(Default)]
-pub(super) struct Agenda {
+pub struct Agenda {
     open: IndexMap<Key, Request>,
     not_before: Option<Timestamp>,
 }
 
 /// A flow with no work under way.
-#[derive(Debug, Clone)]
-pub(super) struct Idle {
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Idle {
     /// What it chiefly waits for.
     pub request: Option<Request>,
     pub alarm: Option<Timestamp>,
@@ -48,6 +49,12 @@ impl Agenda {
 
     pub fn remove(&mut self, key: &str) -> Option<Request> {
         self.open.shift_remove(key)
+    }
+
+    /// The blocked steps' requests.
+    pub fn holds(&self) -> Vec<Key> {
+        let holds = self.open.values().filter(|request| matches!(request.need, Need::Hold(_)));
+        holds.map(|request| request.key.clone()).collect()
     }
 
     pub fn postpone_until(&mut self, time: Timestamp) {
@@ -79,7 +86,7 @@ impl Agenda {
     }
 
     /// The letters and the timers that have gone off, in the order in which they came.
-    pub fn due(&self, letters: Vec<Delivery>, now: Timestamp) -> Vec<Due> {
+    pub(super) fn due(&self, letters: Vec<Delivery>, now: Timestamp) -> Vec<Due> {
         let timers = self.open.values().filter_map(|Request { key, need, .. }| {
             let time = self.time_of(need).filter(|time| *time <= now)?;
             Some(match need {

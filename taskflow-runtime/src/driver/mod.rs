@@ -1,7 +1,8 @@
 //! The embedded driver: it commits each event to SQLite, and only then acts on what the machine decided.
 
 mod agenda;
-mod turn;
+pub(crate) mod plan;
+pub(crate) mod turn;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -9,14 +10,14 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use taskflow_core::tasks::{self, Ending, Task, TaskStatus};
 use taskflow_core::{Failure, Masker, Period, Tx};
-use taskflow_lobster::document;
-use taskflow_lobster::machine::{Answer, Conclusion, Effect, Event, Key, Machine, Need, Progress, Request};
+use taskflow_lobster::machine::{Answer, Conclusion, Key, Need, Progress, Request};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use self::agenda::{Agenda, Due};
+use self::plan::{Answered, Plan, Working};
 use self::turn::{Committed, Stance, Turn};
 use crate::backend::{Halt, Happening, Observer};
+use crate::gates::Ruling;
 use crate::perform::{self, Assignment};
 use crate::presence::Bell;
 use crate::{Engine, Error, Facts, claims, journal, lifecycle};
@@ -26,7 +27,7 @@ const ADOPTION_GRACE: Period = Period::seconds(1);
 
 /// How long a driver stays with a flow that has nothing to do but wait.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Patience {
+pub enum Patience {
     /// Through every timer and back-off.
     Foreground,
     /// Only through short ones.
@@ -52,8 +53,8 @@ pub(crate) async fn drive(
 
     let facts = Arc::new(history.facts.clone());
     let masker = engine.masker(&facts.secrets, &engine.env);
-    let (machine, effects) = match engine.compile(&history.start.source) {
-        Ok(definition) => history.replay(&definition),
+    let plan = match engine.compile(&history.start.source) {
+        Ok(definition) => Plan::new(history.replay(&definition)),
         Err(error) => {
             let failed = Conclusion::Failed { step: String::new(), failure: Failure::fatal(error) };
             let turn = Turn {
@@ -71,17 +72,11 @@ pub(crate) async fn drive(
         observer,
         patience,
         bell,
-        machine,
-        agenda: Agenda::default(),
-        turn: Turn::default(),
+        plan,
         inherited: begun.into_iter().filter_map(|task| Some((task.run_id.clone()?, task))).collect(),
-        ready: Vec::new(),
-        working: HashMap::new(),
-        doomed: Vec::new(),
         answers: JoinSet::new(),
-        conclusion: None,
     };
-    driver.take_over(effects).await;
+    driver.take_over().await;
     driver.run().await
 }
 
@@ -92,51 +87,35 @@ struct Driver {
     observer: Arc<dyn Observer>,
     patience: Patience,
     bell: Bell,
-    machine: Machine,
-    /// The open requests that time or the outside world will answer.
-    agenda: Agenda,
-    /// What the next commit records.
-    turn: Turn,
+    plan: Plan<Hold>,
     /// The tasks that a dead driver had begun, by their request's key.
     inherited: HashMap<Key, Task>,
-    /// Requests to act on after the next commit.
-    ready: Vec<Request>,
-    working: HashMap<Key, Working>,
-    /// Work that is no longer wanted, and must be dead before anything else starts.
-    doomed: Vec<Key>,
     answers: JoinSet<Answered>,
-    conclusion: Option<Conclusion>,
 }
 
-struct Working {
-    step: String,
-    /// `None` for a computation, which is no task.
-    task_id: Option<String>,
+struct Hold {
     stop: CancellationToken,
-    /// Whether it carries on without this process.
+    /// Whether the work carries on without this process.
     adoptable: bool,
-}
-
-struct Answered {
-    key: Key,
-    answer: Answer,
-    ending: Option<Ending>,
 }
 
 impl Driver {
     async fn run(mut self) -> Result<Halt, Error> {
         loop {
-            if !self.doomed.is_empty() {
+            if !self.plan.doomed.is_empty() {
                 self.commit(None).await?;
                 self.stop_doomed().await;
             }
             if self.engine.closing.is_cancelled() {
                 return self.leave().await;
             }
-            let (assignments, stance) = (self.assign(), self.stance());
+            let assignments = self.assign();
+            let stance = self.plan.stance(self.patience, self.engine.clock.now());
             match self.commit(Some(stance)).await? {
                 Committed::CancelRequested => {
-                    self.working.retain(|key, _| assignments.iter().all(|(request, _)| request.key != *key));
+                    self.plan
+                        .working
+                        .retain(|key, _| assignments.iter().all(|(request, _)| request.key != *key));
                     return self.cancel().await;
                 }
                 Committed::Halted(halt) => return Ok(halt),
@@ -148,39 +127,14 @@ impl Driver {
         }
     }
 
-    /// Starts from the effects that replay left open, and stops whatever a dead driver began beyond those.
-    async fn take_over(&mut self, effects: Vec<Effect>) {
-        self.plan(effects);
-        let unwanted = |key: &Key, _: &mut Task| !self.ready.iter().any(|request| request.key == *key);
+    /// Stops whatever a dead driver began that replay has not left open.
+    async fn take_over(&mut self) {
+        let unwanted = |key: &Key, _: &mut Task| !self.plan.ready.iter().any(|request| request.key == *key);
         for (_, task) in self.inherited.extract_if(unwanted).collect::<Vec<_>>() {
             self.stop_orphan(task).await;
         }
         if !self.inherited.is_empty() {
-            self.agenda.postpone_until(ADOPTION_GRACE.after(self.engine.clock.now()));
-        }
-    }
-
-    fn plan(&mut self, effects: Vec<Effect>) {
-        for effect in effects {
-            match effect {
-                Effect::Request(request) if Agenda::takes(&request.need) => {
-                    if let Need::Ask(_) = request.need {
-                        self.turn.asked.push(request.clone());
-                    }
-                    self.agenda.add(request);
-                }
-                Effect::Request(request) => self.ready.push(request),
-                Effect::Abort(key) if self.working.contains_key(&key) => self.doomed.push(key),
-                Effect::Abort(key) => {
-                    self.ready.retain(|request| request.key != key);
-                    self.turn.asked.retain(|request| request.key != key);
-                    if let Some(Request { need: Need::Ask(_), .. }) = self.agenda.remove(&key) {
-                        self.turn.withdrawn.push(key);
-                    }
-                }
-                Effect::Warn(warning) => self.observer.observe(Happening::Warned(self.masker.mask(&warning))),
-                Effect::Conclude(conclusion) => self.conclusion = Some(conclusion),
-            }
+            self.plan.agenda.postpone_until(ADOPTION_GRACE.after(self.engine.clock.now()));
         }
     }
 
@@ -194,7 +148,7 @@ impl Driver {
                 || {
                     let task = perform::task_for(&request.key, work, &self.masker);
                     let task_id = task.task_id.clone();
-                    self.turn.begun.push(task);
+                    self.plan.turn.begun.push(task);
                     task_id
                 },
                 |task| task.task_id,
@@ -211,29 +165,24 @@ impl Driver {
             };
             (request, Some(assignment))
         };
-        let assigned: Vec<_> = std::mem::take(&mut self.ready).into_iter().map(assign).collect();
+        let assigned: Vec<_> = std::mem::take(&mut self.plan.ready).into_iter().map(assign).collect();
         for (Request { key, step, need }, assignment) in &assigned {
-            let working = Working {
-                step: step.clone(),
-                task_id: assignment.as_ref().map(|assignment| assignment.task_id.clone()),
+            let hold = Hold {
                 stop: assignment.as_ref().map(|assignment| assignment.stop.clone()).unwrap_or_default(),
                 adoptable: matches!(need, Need::Perform(work) if perform::is_adoptable(work)),
             };
-            self.working.insert(key.clone(), working);
+            let task_id = assignment.as_ref().map(|assignment| assignment.task_id.clone());
+            let working = Working { step: step.clone(), task_id, hold };
+            self.plan.working.insert(key.clone(), working);
         }
         assigned
     }
 
-    fn stance(&self) -> Stance {
-        match (&self.conclusion, self.working.values().map(|working| &working.step).min()) {
-            (Some(conclusion), _) => Stance::Ended(Some(conclusion.clone()), self.machine.progress()),
-            (None, Some(step)) => Stance::Working(step.clone()),
-            (None, None) => Stance::Idle(self.agenda.idle(self.patience, self.engine.clock.now())),
-        }
-    }
-
     async fn commit(&mut self, stance: Option<Stance>) -> Result<Committed, Error> {
-        let turn = Turn { stance, topics: self.agenda.topics(), ..std::mem::take(&mut self.turn) };
+        for warning in self.plan.warnings.drain(..) {
+            self.observer.observe(Happening::Warned(self.masker.mask(&warning)));
+        }
+        let turn = Turn { stance, topics: self.plan.agenda.topics(), ..std::mem::take(&mut self.plan.turn) };
         let ended: Vec<_> = turn.endings.iter().map(|(task_id, _)| task_id.clone()).collect();
         let (committed, noteworthy) = turn.commit(&self.engine, &self.facts, &self.masker).await?;
         perform::forget(&self.engine, &ended);
@@ -255,10 +204,9 @@ impl Driver {
                     let blobs = self.engine.home.blobs(&self.facts.flow_id);
                     self.answers.spawn_blocking(move || computed(key, query.answer(blobs)))
                 }
-                (Need::Load(path), _) => self.answers.spawn_blocking(move || {
-                    let text = document::read(&path).map(|source| source.text);
-                    computed(key, Answer::Loaded(text.map_err(|error| error.cause.to_string())))
-                }),
+                (Need::Load(path), _) => {
+                    self.answers.spawn_blocking(move || computed(key, perform::load(&path)))
+                }
                 _ => continue,
             };
         }
@@ -268,7 +216,7 @@ impl Driver {
     async fn wait(&mut self, letters: Vec<turn::Delivery>) {
         let clock = Arc::clone(&self.engine.clock);
         if letters.is_empty() {
-            let alarm = self.agenda.alarm();
+            let alarm = self.plan.agenda.alarm();
             tokio::select! {
                 biased;
                 Some(Ok(answered)) = self.answers.join_next() => self.hear(answered),
@@ -280,56 +228,35 @@ impl Driver {
         while let Some(Ok(answered)) = self.answers.try_join_next() {
             self.hear(answered);
         }
-        for due in self.agenda.due(letters, clock.now()) {
-            match due {
-                Due::Expiry(key) => self.turn.expired.push(key),
-                Due::Answer { key, answer, letter } => {
-                    let Some(request) = self.agenda.remove(&key) else { continue };
-                    self.turn.read.extend(letter);
-                    self.turn.waited.push((request, answer.clone()));
-                    self.apply(key, answer);
-                }
-            }
-        }
+        let overdue = self.plan.catch_up(letters, clock.now());
+        self.plan.turn.ruled.extend(overdue.into_iter().map(|key| (key, Ruling::EXPIRED)));
     }
 
-    fn hear(&mut self, Answered { key, answer, ending }: Answered) {
-        let task_id = self.working.remove(&key).and_then(|working| working.task_id);
-        self.turn.endings.extend(task_id.zip(ending));
-        if let Some(index) = self.doomed.iter().position(|doomed| *doomed == key) {
-            self.doomed.swap_remove(index);
-        } else {
-            self.apply(key, answer);
-        }
-    }
-
-    fn apply(&mut self, key: Key, answer: Answer) {
-        let event = Event { key, at: self.engine.clock.now(), answer };
-        self.turn.events.push(event.clone());
-        let effects = self.machine.apply(event);
-        self.plan(effects);
+    fn hear(&mut self, answered: Answered) {
+        self.plan.hear(answered, self.engine.clock.now());
     }
 
     async fn stop_doomed(&mut self) {
-        while !self.doomed.is_empty() {
-            self.doomed
+        while !self.plan.doomed.is_empty() {
+            self.plan
+                .doomed
                 .iter()
-                .filter_map(|key| self.working.get(key))
-                .for_each(|working| working.stop.cancel());
+                .filter_map(|key| self.plan.working.get(key))
+                .for_each(|working| working.hold.stop.cancel());
             match self.answers.join_next().await {
                 Some(Ok(answered)) => self.hear(answered),
-                _ => self.doomed.clear(),
+                _ => self.plan.doomed.clear(),
             }
         }
     }
 
     async fn stop_orphan(&mut self, task: Task) {
         perform::stop_orphan(&self.engine, &task).await;
-        self.turn.endings.push((task.task_id, Ending::new(TaskStatus::Cancelled)));
+        self.plan.turn.endings.push((task.task_id, Ending::new(TaskStatus::Cancelled)));
     }
 
     async fn cancel(mut self) -> Result<Halt, Error> {
-        self.doomed = self.working.keys().cloned().collect();
+        self.plan.doomed = self.plan.working.keys().cloned().collect();
         self.stop_doomed().await;
         // What is left was never started here, or was begun by a dead driver.
         let flow_id = self.facts.flow_id.clone();
@@ -337,7 +264,7 @@ impl Driver {
         for task in self.engine.store.read(move |tx| tasks::active_in(tx, &flow_id)).await? {
             self.stop_orphan(task).await;
         }
-        self.commit(Some(Stance::Ended(None, self.machine.progress()))).await?;
+        self.commit(Some(Stance::Ended(None, self.plan.progress()))).await?;
         Ok(Halt::Cancelled)
     }
 
@@ -345,7 +272,7 @@ impl Driver {
     async fn leave(mut self) -> Result<Halt, Error> {
         loop {
             self.commit(None).await?;
-            if self.working.values().all(|working| working.adoptable) {
+            if self.plan.working.values().all(|working| working.hold.adoptable) {
                 return Ok(Halt::Elsewhere);
             }
             match self.answers.join_next().await {

@@ -1,7 +1,9 @@
 //! One commit: the events that a driver has applied, and the records that follow from them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use taskflow_core::flows::{self, Change, Flow, FlowStatus};
 use taskflow_core::tasks::{self, Ending, NewTask, Runtime, TaskStatus};
@@ -17,34 +19,49 @@ use crate::inbox::{self, Letter};
 use crate::lifecycle::Lifecycle;
 use crate::{Engine, Error, Facts, claims, journal};
 
-#[derive(Default)]
-pub(super) struct Turn {
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Turn {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub events: Vec<Event>,
     /// The inbox entries that have become events.
+    #[serde(skip)]
     pub read: Vec<i64>,
     /// The gates and waits that have been answered.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub waited: Vec<(Request, Answer)>,
     /// By task id.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub endings: Vec<(String, Ending)>,
-    pub expired: Vec<Key>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ruled: Vec<(Key, Ruling)>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub withdrawn: Vec<Key>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub asked: Vec<Request>,
+    /// The approval id and token of each gate `asked`, where the driver chooses them.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub handles: BTreeMap<Key, (String, String)>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub begun: Vec<NewTask>,
     /// The requests that a letter can answer, each with its topic.
+    #[serde(skip)]
     pub topics: Vec<(Key, String)>,
     /// `None` to record what has happened and nothing that follows from it.
     pub stance: Option<Stance>,
 }
 
-pub(super) enum Stance {
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stance {
     /// At this step.
     Working(String),
     Idle(Idle),
-    /// Without a conclusion, it was cancelled.
-    Ended(Option<Conclusion>, Progress),
+    /// Without a conclusion, it was cancelled. The progress follows from the journal.
+    Ended(Option<Conclusion>, #[serde(skip)] Progress),
 }
 
-pub(super) enum Committed {
+pub(crate) enum Committed {
     /// The driver goes on, with these from the inbox.
     Letters(Vec<Delivery>),
     /// Nothing new was recorded, and nothing new may start.
@@ -52,14 +69,14 @@ pub(super) enum Committed {
     Halted(Halt),
 }
 
-pub(super) struct Delivery {
+pub struct Delivery {
     pub key: Key,
     pub letter: Letter,
 }
 
 impl Turn {
     /// Also says whether the other layers may have something to follow up.
-    pub async fn commit(
+    pub(super) async fn commit(
         self,
         engine: &Engine,
         facts: &Arc<Facts>,
@@ -69,18 +86,26 @@ impl Turn {
         let opens_gates = !self.asked.is_empty();
         let record = move |tx: &Tx| {
             let lifecycle = Lifecycle { tx, engine: &here, facts: &facts };
-            self.record(&Recorder { tx, flow_id: &facts.flow_id, lifecycle, masker })
+            self.record(tx, &facts, Some(lifecycle), masker)
         };
         let committed = engine.store.write(record).await?;
         let noteworthy = opens_gates || matches!(committed, Committed::Halted(_));
         Ok((committed, noteworthy))
     }
 
-    fn record(self, recorder: &Recorder) -> Result<Committed, Error> {
-        let Recorder { tx, flow_id, .. } = *recorder;
+    /// Without a `lifecycle`, only the flow's own records change.
+    pub(crate) fn record(
+        self,
+        tx: &Tx,
+        facts: &Facts,
+        lifecycle: Option<Lifecycle>,
+        masker: Masker,
+    ) -> Result<Committed, Error> {
+        let flow_id = &*facts.flow_id;
+        let recorder = Recorder { tx, flow_id, facts, lifecycle, masker };
         self.events.iter().try_for_each(|event| journal::append(tx, flow_id, event))?;
         self.read.iter().try_for_each(|seq| inbox::remove(tx, *seq))?;
-        self.expired.iter().try_for_each(|key| gates::rule(tx, flow_id, key, &Ruling::EXPIRED))?;
+        self.ruled.iter().try_for_each(|(key, ruling)| gates::rule(tx, flow_id, key, ruling))?;
         self.withdrawn.iter().try_for_each(|key| gates::withdraw(tx, flow_id, Some(key)))?;
         for (task_id, ending) in self.endings {
             tasks::finish(tx, &task_id, ending)?;
@@ -93,7 +118,7 @@ impl Turn {
             _ => {}
         }
         self.waited.iter().try_for_each(|(request, answer)| recorder.waited(request, answer))?;
-        self.asked.iter().try_for_each(|request| recorder.ask(request))?;
+        self.asked.iter().try_for_each(|request| recorder.ask(request, self.handles.get(&request.key)))?;
         for task in self.begun {
             flows::run_task(tx, flow_id, task)?;
         }
@@ -117,7 +142,8 @@ impl Turn {
 struct Recorder<'a> {
     tx: &'a Tx<'a>,
     flow_id: &'a str,
-    lifecycle: Lifecycle<'a>,
+    facts: &'a Facts,
+    lifecycle: Option<Lifecycle<'a>>,
     masker: Masker,
 }
 
@@ -125,19 +151,25 @@ impl Recorder<'_> {
     fn change(&self, flow: &Flow, change: Change) -> Result<(), Error> {
         let changed = flows::update(self.tx, self.flow_id, flow.revision, change)?;
         let kind = |flow: &Flow| (flow.status, flow.wait.as_ref().map(|wait| wait["kind"].clone()));
-        if kind(&changed) == kind(flow) { Ok(()) } else { self.lifecycle.status_changed(&changed) }
+        let lifecycle = self.lifecycle.as_ref().filter(|_| kind(&changed) != kind(flow));
+        lifecycle.map_or(Ok(()), |lifecycle| lifecycle.status_changed(&changed))
     }
 
     /// A replayed request finds its gate already there.
-    fn ask(&self, Request { key, step, need }: &Request) -> Result<(), Error> {
+    fn ask(
+        &self,
+        Request { key, step, need }: &Request,
+        handles: Option<&(String, String)>,
+    ) -> Result<(), Error> {
         let Need::Ask(mut request) = need.clone() else { return Ok(()) };
         // A step's output can word the question, which is listed in many places.
         let (Question::Approval { prompt, .. } | Question::Input { prompt, .. }) = &mut request.question;
         *prompt = self.masker.mask(prompt);
-        if let Some(gate) = gates::open(self.tx, self.lifecycle.facts, key, step, &request)? {
-            self.lifecycle.gate_opened(&gate)?;
+        let Some(mut gate) = gates::open(self.tx, self.facts, key, step, &request)? else { return Ok(()) };
+        if let Some((approval_id, token)) = handles {
+            gates::rename(self.tx, &mut gate, approval_id, token)?;
         }
-        Ok(())
+        self.lifecycle.iter().try_for_each(|lifecycle| lifecycle.gate_opened(&gate))
     }
 
     /// A step that only waits or asks has done no work, but is a task like any other.
@@ -220,7 +252,7 @@ impl Recorder<'_> {
         let Self { tx, flow_id, .. } = *self;
         let update = |change: Change, outcome: &str| {
             let mut state = json!({"outcome": outcome});
-            if let Some(earlier) = &self.lifecycle.facts.retry_of {
+            if let Some(earlier) = &self.facts.retry_of {
                 state["retryOf"] = earlier.as_str().into();
             }
             flows::update(tx, flow_id, flow.revision, change.with_state(state))
@@ -241,7 +273,9 @@ impl Recorder<'_> {
         let ended = flows::settle_cancel(tx, flow_id)?;
         gates::withdraw(tx, flow_id, None)?;
         claims::close(tx, flow_id)?;
-        self.lifecycle.ended(&ended, conclusion.as_ref(), progress)?;
+        self.lifecycle
+            .iter()
+            .try_for_each(|lifecycle| lifecycle.ended(&ended, conclusion.as_ref(), progress))?;
         Ok(Committed::Halted(conclusion.map_or(Halt::Cancelled, Halt::Concluded)))
     }
 }

@@ -190,6 +190,16 @@ pub(crate) fn open(
     }
 }
 
+/// Gives a new gate the handles that it has elsewhere. If another gate has that id, it keeps its own id.
+pub(crate) fn rename(tx: &Tx, gate: &mut Gate, approval_id: &str, token: &str) -> Result<(), StoreError> {
+    tx.run("UPDATE gates SET token = ? WHERE token = ?", [token, &gate.token])?;
+    token.clone_into(&mut gate.token);
+    if tx.run("UPDATE OR IGNORE gates SET approval_id = ? WHERE token = ?", [approval_id, token])? == 1 {
+        approval_id.clone_into(&mut gate.approval_id);
+    }
+    Ok(())
+}
+
 /// Closes a gate and posts the decision to its flow. Of several that race, only the first has any effect.
 pub(crate) fn rule(tx: &Tx, flow_id: &str, key: &str, ruling: &Ruling) -> Result<(), StoreError> {
     if close(tx, flow_id, Some(key), Some(ruling))? == 1 {

@@ -5,6 +5,7 @@ pub(crate) mod announce;
 mod change;
 pub mod folder;
 pub mod import;
+pub mod remote;
 pub(crate) mod served;
 pub(crate) mod slot;
 pub(crate) mod start;
@@ -22,6 +23,7 @@ use taskflow_cron::{Job, JobSpec, jobs};
 use taskflow_session::Session;
 
 pub use self::change::{Changed, JobChange, Slots};
+pub use self::served::FileChange;
 pub use self::slot::Slot;
 pub use self::start::Begun;
 pub use self::view::{JobView, RunView, shown};

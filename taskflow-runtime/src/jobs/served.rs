@@ -42,9 +42,14 @@ enum What {
     UnreadableFolder(String),
 }
 
-/// Changes, with what their files now say.
-pub(crate) struct Readings(Vec<(PathBuf, Reading)>);
+/// A change, with what its file now says.
+#[derive(Clone)]
+pub struct FileChange {
+    path: PathBuf,
+    reading: Reading,
+}
 
+#[derive(Clone)]
 enum Reading {
     Job(Box<JobSpec>, Version),
     /// It is gone, or has no schedule.
@@ -65,6 +70,12 @@ impl Served {
         let broken = files::broken(tx)?.into_iter().map(|(path, _)| path);
         let known = declared.into_iter().map(|(_, path)| path).chain(broken);
         Ok(Self { folders, stamps: known.map(|path| (path, None)).collect() })
+    }
+
+    /// Leaves alone the jobs of any but `folders`, which another machine may serve.
+    pub fn confine_to(&mut self, folders: Vec<PathBuf>) {
+        self.stamps.retain(|path, _| folders.iter().any(|folder| path.starts_with(folder)));
+        self.folders = folders;
     }
 
     /// Finds what has changed. `before_reading` is given each folder first, so that it can be watched.
@@ -137,26 +148,34 @@ fn declared_job(engine: &Engine, root: &Path, source: &Source) -> Result<Reading
     Ok(Reading::Job(Box::new(spec), Version::of(&launch)))
 }
 
-impl Readings {
-    pub fn of(engine: &Engine, changes: &[Change]) -> Self {
-        let reading = |Change { path, what }: &Change| match what {
+impl FileChange {
+    pub(crate) fn of(engine: &Engine, Change { path, what }: &Change) -> Self {
+        let reading = match what {
             What::Written { root } => read(engine, root, path),
             What::Gone => Reading::NoJob,
             What::UnreadableFolder(problem) => {
                 Reading::Broken { problem: problem.clone(), is_meant_as_job: true }
             }
         };
-        Self(changes.iter().map(|change| (change.path.clone(), reading(change))).collect())
+        Self { path: path.clone(), reading }
+    }
+
+    /// It follows from the path, so a file that is put back has its history again.
+    pub fn job_id(&self) -> String {
+        digest(self.path.as_os_str().as_encoded_bytes()).split_off(32)
+    }
+
+    /// The same file, taken as broken.
+    pub fn refused(self, problem: String) -> Self {
+        Self { reading: Reading::Broken { problem, is_meant_as_job: true }, ..self }
     }
 
     pub fn store(self, tx: &Tx, engine: &Engine) -> Result<(), Error> {
-        self.0.into_iter().try_for_each(|(path, reading)| store(tx, engine, &path, reading))
+        store(tx, engine, self.job_id(), &self.path, self.reading)
     }
 }
 
-fn store(tx: &Tx, engine: &Engine, path: &Path, reading: Reading) -> Result<(), Error> {
-    // The id follows from the path, so a file that is put back has its history again.
-    let id = digest(path.as_os_str().as_encoded_bytes()).split_off(32);
+fn store(tx: &Tx, engine: &Engine, id: String, path: &Path, reading: Reading) -> Result<(), Error> {
     match (reading, jobs::get(tx, &id)?) {
         (Reading::Job(spec, version), job) => {
             let job = match job {

@@ -13,7 +13,7 @@ use taskflow_lobster::machine::{Conclusion, Decision};
 use super::{JobView, RunView, alerts, announce};
 use crate::{Engine, Error, Facts, claims, embedded, presence};
 
-const REPLACED: &str = "a later slot replaced it";
+pub(super) const REPLACED: &str = "a later slot replaced it";
 
 /// The run of a job that a flow stands for.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -134,6 +134,9 @@ pub(crate) fn heed(tx: &Tx, engine: &Engine, job: &Job, notice: Notice) -> Resul
 /// Stops the flow or task of an earlier run, for the sake of a later slot.
 fn replace(tx: &Tx, engine: &Engine, work_id: &str) -> Result<(), Error> {
     let Some(run) = runs::of_work(tx, work_id)? else { return Ok(()) };
+    if engine.is_remote() {
+        return Ok(runs::set_state(tx, &run, run.state, Some(REPLACED))?);
+    }
     let worker = match claims::find(tx, work_id)? {
         Some(claim) => embedded::request_cancel(tx, work_id).map(|_| claim.driver),
         None => tasks::request_cancel(tx, work_id).map(|task| task.execution_owner).map_err(Error::from),

@@ -1,10 +1,12 @@
 //! A job whose payload is a workflow.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use taskflow_connectors::channels::{Destination, Recipient};
-use taskflow_core::Tx;
+use taskflow_core::{SecretRef, Tx};
 use taskflow_cron::{DeliveryMode, Job, JobSpec, Start, Timing, Trigger, Workflow, files};
 use taskflow_lobster::workflow::Source;
 
@@ -13,9 +15,12 @@ use super::{Slot, alerts, announce, destination, session};
 use crate::{Definition, Engine, Error, Launch, memory};
 
 /// The last good version of a job's workflow.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Version {
     source: Source,
+    /// For a worker that does not have the files.
+    children: BTreeMap<PathBuf, Arc<str>>,
+    secrets: Vec<SecretRef>,
     /// The file's own, so that an alert about the job needs no parse.
     pub on_failure: Vec<Recipient>,
 }
@@ -24,6 +29,8 @@ impl Version {
     pub fn of(launch: &Launch) -> Self {
         Self {
             source: launch.definition.source.clone(),
+            children: launch.start.children.clone(),
+            secrets: launch.facts.secrets.clone(),
             on_failure: launch.facts.audience.on_failure.clone(),
         }
     }
@@ -57,8 +64,10 @@ pub(super) fn begin(
 ) -> Result<Begun, Error> {
     let Start { job, run } = start;
     let (mut launch, driver) = match starter {
-        // The daemon reloads served files itself, and never while one is half written.
-        Starter::Daemon(_) if job.spec.folder.is_some() => (last_good(tx, engine, job, payload)?, None),
+        // The daemon reloads served files itself, and never while one is half written. Workers have none.
+        Starter::Daemon(_) if job.spec.folder.is_some() || engine.is_remote() => {
+            (last_good(tx, engine, job, payload)?, None)
+        }
         Starter::Daemon(_) => (latest(tx, engine, job, payload)?, None),
         Starter::Foreground(me) => (latest(tx, engine, job, payload)?, Some(me)),
     };
@@ -109,9 +118,11 @@ fn latest(tx: &Tx, engine: &Engine, job: &Job, payload: &Workflow) -> Result<Lau
     }
 }
 
-fn last_good(tx: &Tx, engine: &Engine, job: &Job, payload: &Workflow) -> Result<Launch, Error> {
-    match files::kept::<Version>(tx, &job.id)? {
-        Some(kept) => prepare(engine, &job.spec, payload, engine.compile(&kept.source)?),
-        None => load(engine, &job.spec, payload),
+pub(super) fn last_good(tx: &Tx, engine: &Engine, job: &Job, payload: &Workflow) -> Result<Launch, Error> {
+    let Some(kept) = files::kept::<Version>(tx, &job.id)? else { return load(engine, &job.spec, payload) };
+    let mut launch = prepare(engine, &job.spec, payload, engine.compile(&kept.source)?)?;
+    if engine.is_remote() {
+        (launch.start.children, launch.facts.secrets) = (kept.children, kept.secrets);
     }
+    Ok(launch)
 }

@@ -8,6 +8,7 @@ use jiff::tz::TimeZone;
 use serde_json::json;
 use taskflow_core::{Failure, StoreError, Tx};
 use taskflow_lobster::expr::Scope;
+use taskflow_lobster::machine::Start;
 use taskflow_session::{Context, Memory, NoteError, Session, SessionId, notes, sessions, stories, summaries};
 
 pub(crate) use self::recap::recap;
@@ -94,7 +95,12 @@ pub(crate) fn check(launch: &Launch) -> Result<(), Error> {
 /// Gives a flow that is about to be recorded its memory.
 pub(crate) fn begin(tx: &Tx, launch: &mut Launch) -> Result<(), Error> {
     check(launch)?;
-    launch.start.env.set(VARIABLE, as_json(tx, &launch.facts.session, &launch.facts.audience.readers)?);
+    Ok(brief(tx, &launch.facts, &mut launch.start)?)
+}
+
+/// Sets the variable in which the flow's commands find their session's memory.
+pub fn brief(tx: &Tx, facts: &Facts, start: &mut Start) -> Result<(), StoreError> {
+    start.env.set(VARIABLE, as_json(tx, &facts.session, &facts.audience.readers)?);
     Ok(())
 }
 

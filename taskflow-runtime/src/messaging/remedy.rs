@@ -34,44 +34,45 @@ pub async fn remedy(
     remedy: Remedy,
     caller: Caller,
 ) -> Result<Remedied, Error> {
-    let (engine, id) = (backend.engine(), id.to_owned());
-    let (work_id, blocked) = engine.store.write(move |tx| apply(tx, &id, remedy)).await?;
+    let (work_id, blocked) = backend.amend_deliveries(id, remedy).await?;
     let onward = if blocked { Some(backend.retry(&work_id, Release::Retry, caller).await?) } else { None };
-    engine.flush_outbox().await;
+    backend.engine().flush_outbox().await;
     Ok(Remedied { work_id, onward })
 }
 
-/// Returns the work, and whether it is a flow that is blocked on these deliveries.
-fn apply(tx: &Tx, id: &str, remedy: Remedy) -> Result<(String, bool), Error> {
-    let (work_id, open) = open_deliveries(tx, id)?;
-    let is_blocked = flows::find(tx, &work_id)?.is_some_and(|flow| flow.status == FlowStatus::Blocked)
-        && journal::facts(tx, &work_id)?.is_some();
-    // A blocked flow's own delivery is pending only if an earlier command died before releasing it.
-    let (held, mut others): (Vec<_>, Vec<_>) =
-        open.into_iter().partition(|receipt| is_blocked && !receipt.queued);
-    others.retain(|receipt| receipt.status.is_trouble());
-    let all = [held.as_slice(), &others].concat();
-    match remedy {
-        _ if all.is_empty() => {
-            let hint = "`taskflow flow retry` is for work that failed or is blocked for another reason";
-            return Err(Error::refused(format_args!(
-                "no delivery of {} is in trouble; {hint}",
-                short(&work_id)
-            )));
+impl Remedy {
+    /// Returns the work, and whether it is a flow that is blocked on these deliveries.
+    pub fn apply(self, tx: &Tx, id: &str) -> Result<(String, bool), Error> {
+        let (work_id, open) = open_deliveries(tx, id)?;
+        let is_blocked = flows::find(tx, &work_id)?.is_some_and(|flow| flow.status == FlowStatus::Blocked)
+            && journal::facts(tx, &work_id)?.is_some();
+        // A blocked flow's own delivery is pending only if an earlier command died before releasing it.
+        let (held, mut others): (Vec<_>, Vec<_>) =
+            open.into_iter().partition(|receipt| is_blocked && !receipt.queued);
+        others.retain(|receipt| receipt.status.is_trouble());
+        let all = [held.as_slice(), &others].concat();
+        match self {
+            _ if all.is_empty() => {
+                let hint = "`taskflow flow retry` is for work that failed or is blocked for another reason";
+                return Err(Error::refused(format_args!(
+                    "no delivery of {} is in trouble; {hint}",
+                    short(&work_id)
+                )));
+            }
+            Remedy::Retry { force: false } if outbox::needs_force(&all) => {
+                let troubles = outbox::troubles(&all);
+                return Err(Error::refused(format_args!(
+                    "{troubles}; add --force to send it anyway, or use `tasks dismiss`"
+                )));
+            }
+            Remedy::Retry { force } => {
+                outbox::retry(tx, &held, force)?;
+                outbox::requeue(tx, &others, force)?;
+            }
+            Remedy::Dismiss => outbox::dismiss(tx, &all)?,
         }
-        Remedy::Retry { force: false } if outbox::needs_force(&all) => {
-            let troubles = outbox::troubles(&all);
-            return Err(Error::refused(format_args!(
-                "{troubles}; add --force to send it anyway, or use `tasks dismiss`"
-            )));
-        }
-        Remedy::Retry { force } => {
-            outbox::retry(tx, &held, force)?;
-            outbox::requeue(tx, &others, force)?;
-        }
-        Remedy::Dismiss => outbox::dismiss(tx, &all)?,
+        Ok((work_id, !held.is_empty()))
     }
-    Ok((work_id, !held.is_empty()))
 }
 
 /// What has not arrived, of the first work that `id` may stand for that has any.

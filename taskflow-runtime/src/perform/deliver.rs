@@ -88,6 +88,10 @@ async fn send(job: &Job, letter: Letter, carried: Option<Carried>) -> Result<Vec
             carried.map_or(Ok(()), |carried| carried.reserve(tx, &letter.key))
         });
         posted.await?;
+        // So that a run on another worker sees which stories this one has claimed.
+        if let Some(publish) = &job.engine.publish {
+            publish(store.clone()).await?;
+        }
     }
     let receipts = job.engine.post(&job.env, &|text| job.print(text.to_owned())).send(&letter).await?;
     let Some(carried) = carried else { return Ok(receipts) };

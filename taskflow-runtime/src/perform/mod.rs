@@ -12,15 +12,16 @@ mod shell;
 mod summarize;
 
 use std::panic::AssertUnwindSafe;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::FutureExt;
 use taskflow_core::tasks::{Ending, NewTask, Runtime, TaskStatus};
 use taskflow_core::{Failure, FailureKind, Masker, Period};
-use taskflow_lobster::js;
-use taskflow_lobster::machine::{Key, Outcome, Report, Work};
+use taskflow_lobster::machine::{Answer, Key, Outcome, Report, Work};
 use taskflow_lobster::workflow::Action;
+use taskflow_lobster::{document, js};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::collect::Turnout;
@@ -139,6 +140,11 @@ async fn within_limit(job: &Job) -> Result<Outcome, Failure> {
         let kind = if failure.kind == FailureKind::Dispatched { failure.kind } else { FailureKind::TimedOut };
         Failure::new(kind, format_args!("timed out after {}", Period(limit)))
     })
+}
+
+/// Reads a child workflow that was not known when its flow started.
+pub fn load(path: &Path) -> Answer {
+    Answer::Loaded(document::read(path).map(|source| source.text).map_err(|error| error.cause.to_string()))
 }
 
 /// Whether the work carries on when taskflow dies, for whoever recovers the flow to adopt.

@@ -26,6 +26,10 @@ pub(super) async fn perform(job: &Job, command: &ShellCommand) -> Result<Outcome
         None => Ok(None),
     };
     let finished = match adopted {
+        // No other worker could adopt it, and one may run it again.
+        Ok(None) if job.engine.is_remote() => {
+            supervisor.run_attached(process(job, command)?, &job.stop).await
+        }
         Ok(None) => supervisor.run(&job.task_id, process(job, command)?, &job.stop).await,
         Ok(Some(finished)) => Ok(finished),
         Err(error) => Err(error),

@@ -62,10 +62,11 @@ fn page_of(concern: &Concern) -> Option<String> {
 
 pub async fn show(visitor: Visitor, listing: Listing) -> Answer {
     let (engine, now) = (visitor.engine().clone(), visitor.now);
+    let is_attended = visitor.backend.is_attended().await?;
     let read = move |tx: &Tx| {
         let (gates, flows) =
             (gates::list(tx, Standing::Open, GLIMPSE)?, flows::list(tx, &FlowFilter::default(), GLIMPSE)?);
-        Ok::<_, Problem>((Status::read(tx, &engine)?, gates.items, flows.items))
+        Ok::<_, Problem>((Status::read(tx, &engine, is_attended)?, gates.items, flows.items))
     };
     let (status, gates, flows) = visitor.read(read).await?;
     let jobs = visitor.jobs(listing.window(), STRIP_LENGTH).await?;

@@ -11,6 +11,7 @@ mod compare;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use serde_json::{Map, Value, json};
 
@@ -21,15 +22,17 @@ const GATES: [&str; 2] = ["requiresApproval", "requiresInput"];
 
 /// Runs every case of `file`, and fails with all the differences.
 ///
-/// `prepare` is given each case's sandbox once its files and variables are set. It may add variables, and
-/// start a program that is kept until the case ends, such as a worker.
-pub fn check<Kept>(file: &Path, prepare: impl Fn(Sandbox) -> (Sandbox, Kept)) {
+/// `prepare` is given each case's sandbox once its files and variables are set. `accompany` is given the
+/// program with a call's variables, and may start it as a worker; that is kept until the variables change.
+pub fn check<Kept>(file: &Path, prepare: impl Fn(Sandbox) -> Sandbox, accompany: impl Fn(Command) -> Kept) {
     let cases: Vec<Value> = serde_json::from_str(&fs::read_to_string(file).unwrap()).unwrap();
     let mut problems = Vec::new();
     for case in &cases {
         let (sandbox, mut replay) = Replay::set_up(case);
-        let (sandbox, _kept) = prepare(sandbox);
+        let (sandbox, mut companion) = (prepare(sandbox), None);
         for (number, call) in (1..).zip(list(&case["calls"])) {
+            companion.take_if(|(variables, _)| *variables != &call["env"]);
+            companion.get_or_insert_with(|| (&call["env"], accompany(replay.program(&sandbox, call))));
             let found = compare::differences(&call["expect"], &replay.call(&sandbox, number, call));
             problems
                 .extend(found.iter().map(|problem| format!("{}, call {number}: {problem}", case["name"])));
@@ -76,11 +79,16 @@ impl<'a> Replay<'a> {
         pairs.fold(text.as_str().unwrap().to_owned(), |text, (mark, value)| text.replace(mark, value))
     }
 
+    fn program(&self, sandbox: &Sandbox, call: &Value) -> Command {
+        let mut command = sandbox.program(binary());
+        command.envs(fields(&call["env"]).map(|(name, value)| (name, self.fill(value))));
+        command
+    }
+
     /// What the call did, in the form of an `expect`.
     fn call(&mut self, sandbox: &Sandbox, number: usize, call: &Value) -> Value {
-        let mut command = sandbox.program(binary());
+        let mut command = self.program(sandbox, call);
         command.args(list(&call["args"]).iter().map(|word| self.fill(word)));
-        command.envs(fields(&call["env"]).map(|(name, value)| (name, self.fill(value))));
         let ran = Running::start(&mut command).wait();
 
         let stdout = match (call["compare"].as_str(), serde_json::from_str::<Value>(&ran.stdout)) {

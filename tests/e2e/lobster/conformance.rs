@@ -9,7 +9,7 @@ macro_rules! topics {
         #[test]
         fn $topic() {
             let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/conformance/", stringify!($topic), ".json");
-            conformance::check(Path::new(file), |sandbox| (sandbox, ()));
+            conformance::check(Path::new(file), |sandbox| sandbox, drop);
         }
     )*};
 }
