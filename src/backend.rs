@@ -4,7 +4,8 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use anyhow::Result;
-use taskflow_runtime::{Backend, Engine};
+use taskflow_core::Env;
+use taskflow_runtime::{Backend, Definition, Engine};
 
 /// Closed when it is dropped.
 pub struct Opened(Arc<dyn Backend>);
@@ -12,6 +13,15 @@ pub struct Opened(Arc<dyn Backend>);
 pub async fn open() -> Result<Opened> {
     let engine = Engine::open()?;
     Ok(Opened(if engine.is_remote() { temporal::connect(engine).await? } else { Arc::new(engine) }))
+}
+
+/// A pipeline that a step's command runs is part of that step: it needs the step's environment, and its text
+/// may hold a secret. So it never goes to Temporal.
+pub async fn open_for(definition: &Definition) -> Result<Opened> {
+    if definition.is_pipeline() && Env::default().get("TASKFLOW_FLOW_ID").is_some() {
+        return Ok(Opened(Arc::new(Engine::open_local()?)));
+    }
+    open().await
 }
 
 /// For a `command` that works only on this machine's own records.

@@ -88,7 +88,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if args.dry_run {
         return print_plan(&definition.as_written(), passed, args.audience.mode());
     }
-    let backend = backend::open().await?;
+    let backend = backend::open_for(&definition).await?;
     let engine = backend.engine();
     if !args.detach {
         engine.warm_up();

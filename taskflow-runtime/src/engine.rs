@@ -10,6 +10,7 @@ use tokio::sync::{OnceCell, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::presence::{self, Bells, DAEMON, Presence};
+use crate::remote::TemporalConfig;
 use crate::supervisor::Supervisor;
 use crate::{Config, Definition, Error, Home, journal, remote};
 
@@ -55,10 +56,19 @@ impl Deref for Engine {
 impl Engine {
     /// Opens the state folder that the environment names.
     pub fn open() -> Result<Self, Error> {
+        Self::open_with(TemporalConfig::heed)
+    }
+
+    /// Like [`Engine::open`], with this machine's own records even if flows are kept in Temporal.
+    pub fn open_local() -> Result<Self, Error> {
+        Self::open_with(|temporal, _| temporal.address = None)
+    }
+
+    fn open_with(choose: fn(&mut TemporalConfig, &Env)) -> Result<Self, Error> {
         let env = Env::default();
         let home = Home::locate(&env)?;
         let mut config = Config::load(&home.config())?;
-        config.temporal.heed(&env);
+        choose(&mut config.temporal, &env);
         let home = config.temporal.folder().map_or_else(|| home.clone(), |folder| home.apart(folder));
         Self::new(home, config, env, Arc::new(SystemClock))
     }

@@ -123,6 +123,17 @@ fn cancelling_stops_the_step_and_terminating_fails_the_flow() {
 }
 
 #[test]
+fn a_pipeline_in_a_command_stays_on_its_worker_with_the_steps_environment() {
+    let (queue, gateway) =
+        (Queue::new(""), Server::scripted([Reply::json(&json!({"ok": true, "result": 4}))]));
+    let step = json!({"id": "a", "env": {"OPENCLAW_URL": gateway.url("")}, "run": "openclaw.invoke --tool t --action a"});
+    let (_worker, machine) =
+        (queue.worker("a"), queue.machine().file("w.lobster", format!("steps: [{step}]")));
+    assert_eq!(machine.json("run w.lobster --json")["output"], json!([4]));
+    assert_eq!(queue.runs("taskflow.flow").len(), 1);
+}
+
+#[test]
 fn a_flow_waits_for_a_worker() {
     let queue = Queue::new("");
     let machine = queue.machine().file("w.lobster", "steps: [{id: a, run: echo $WORKER}]");

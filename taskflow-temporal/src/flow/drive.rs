@@ -223,10 +223,10 @@ impl Driver {
         let is_noteworthy = !turn.asked.is_empty()
             || mood != self.mood && (has_slot || concerns_people(mood) || concerns_people(self.mood));
         self.mood = mood;
-        let (entry, holds) = (
-            Entry { at: self.now(), cancel: false, remarks: take(&mut self.remarks), turn },
-            self.plan.agenda.holds(),
-        );
+        // A step can be held while other branches still work. Nobody has been asked about it yet.
+        let holds =
+            if matches!(turn.stance, Some(Stance::Idle(_))) { self.plan.agenda.holds() } else { Vec::new() };
+        let entry = Entry { at: self.now(), cancel: false, remarks: take(&mut self.remarks), turn };
         self.ctx.state_mut(|flow| {
             (flow.holds, flow.phase) = (holds, Phase::Going);
             flow.record(entry)
