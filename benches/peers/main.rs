@@ -9,6 +9,7 @@ mod records;
 mod report;
 mod soak;
 mod steps;
+mod temporal;
 
 use crate::report::Report;
 
@@ -37,6 +38,9 @@ fn main() {
         return soak::run();
     }
     let mut report = Report::begin();
+    if wanted == ["temporal"] {
+        return temporal::cost_per_step(&mut report);
+    }
     for (name, trial) in TRIALS {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
             trial(&mut report);

@@ -55,6 +55,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         (None, None) => Intent::Cancel,
     };
     let backend = backend::open().await?;
+    backend.engine().warm_up();
     let (_, onward) = backend.decide(follow::verdict(&backend, gate, intent), Caller::Stays).await?;
     Follower::new(&backend, Mode::Tool).follow(onward).await
 }

@@ -8,8 +8,8 @@
 //! use taskflow_core::Env;
 //! use taskflow_preflight::checks::{self, Need, Probe, local};
 //!
-//! let env = Env::from_iter([("QUOTES_KEY", "k-123")]);
-//! let variable = |name| Probe::new("env", name, || async { local::variable(name, &env) });
+//! let env = &Env::from_iter([("QUOTES_KEY", "k-123")]);
+//! let variable = |name| Probe::new("env", name, move || async move { local::variable(name, env) });
 //! let report = checks::run(vec![variable("QUOTES_KEY"), variable("CHARTS_KEY").need(Need::Optional)]).await;
 //! assert_eq!(report.summary(), "1 passed, 1 warning");
 //! assert!(report.failure().is_none());
