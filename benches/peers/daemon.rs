@@ -27,6 +27,12 @@ pub fn client(daemon: &Running) -> Client {
     Client::of(daemon).bearing(TOKEN)
 }
 
+/// A client that has also signed in to the dashboard.
+pub fn browser(daemon: &Running) -> Client {
+    let welcome = Client::of(daemon).post("/sign-in", format!("token={TOKEN}")).is(303);
+    client(daemon).with("Cookie", welcome.header("set-cookie").split(';').next().unwrap())
+}
+
 /// OpenClaw's gateway, once its port is open.
 pub struct Gateway(Option<Running>);
 

@@ -69,8 +69,9 @@ pub fn hundred_thousand_flows(report: &mut Report) {
         "/api/approvals",
         "/metrics",
     ];
+    let browser = daemon::browser(&daemon);
     report_slowest(report, "page or route", &[pages, routes].concat(), |path| {
-        timed(|| drop(client.get(path).is(200)))
+        timed(|| drop(browser.get(path).is(200)))
     });
 }
 
