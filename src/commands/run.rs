@@ -100,13 +100,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let mut launch = Launch { detached: args.detach, ..Launch::new(engine, definition, passed, cwd)? };
     launch.facts.session = args.session.unwrap_or(launch.facts.session);
     launch.facts.viewer = match mode {
-        Mode::Human if !args.detach => {
-            if prompts {
-                Viewer::Terminal
-            } else {
-                Viewer::Reader
-            }
-        }
+        Mode::Human if !args.detach && prompts => Viewer::Terminal,
+        Mode::Human if !args.detach => Viewer::Reader,
         _ => Viewer::Program,
     };
     let onward = backend.start(launch).await?;

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use semver::Version;
 use serde_json::{Value, json};
+use taskflow_core::one_line;
 use taskflow_lobster::js;
 use taskflow_lobster::workflow::ArgSpec;
 
@@ -135,8 +136,4 @@ fn needs(needs: &Needs) -> String {
 /// `text` set off from what comes before, or nothing.
 fn paragraph(text: &str) -> String {
     if text.trim().is_empty() { String::new() } else { format!("\n{}\n", text.trim()) }
-}
-
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -1,10 +1,15 @@
-//! Numbers and times in sentences.
+//! Numbers, times and text in sentences.
 
 use jiff::Timestamp;
 
 /// `1 error`, `2 errors`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `text` trimmed, with each run of whitespace as one space.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Like `5m ago` or `in 2h`.

@@ -22,7 +22,7 @@ mod text;
 
 pub use briefing::{Briefing, Collected, FailedSource, Item, Point, Source};
 pub use clock::{Clock, ManualClock, Sleep, SystemClock};
-pub use count::{count, relative};
+pub use count::{count, one_line, relative};
 pub use dated::{DateError, Dated};
 pub use env::Env;
 pub use failure::{Failure, FailureKind, Spend};

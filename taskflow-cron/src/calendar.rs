@@ -32,7 +32,7 @@ impl Calendar {
         if expression.len() > LONGEST_EXPRESSION {
             return Err(ScheduleError::LongCron(LONGEST_EXPRESSION));
         }
-        let expression = expression.split_whitespace().collect::<Vec<_>>().join(" ");
+        let expression = taskflow_core::one_line(expression);
         // Under the default rule, `30 2,14 * * *` loses a run at a clock change and `30 1,13 * * *` doubles one.
         let parser = CronParser::builder().fixed_time_rule(FixedTimeRule::NoWildcard);
         match parser.year(Year::Disallowed).sloppy_ranges(true).build().parse(&expression) {

@@ -141,7 +141,7 @@ impl Printout {
 
 impl Envelope {
     pub fn of_halt(home: &Home, flow_id: &str, halt: Halt, printed: Printed) -> Self {
-        let scope = Scope::default().with_blobs(home.blobs(flow_id));
+        let scope = home.scope(flow_id);
         let at = |status| Standing { status, ..Standing::default() };
         let standing = match halt {
             Halt::Concluded(Conclusion::Succeeded(result)) => {
@@ -222,7 +222,7 @@ impl Asked {
 
 /// A bare pipeline's gate as Lobster shows it to a reader who cannot be asked: an item, with no token.
 pub fn request_as_item(home: &Home, gate: &Gate) -> Result<Value, Error> {
-    let scope = Scope::default().with_blobs(home.blobs(&gate.flow_id));
+    let scope = home.scope(&gate.flow_id);
     let items = gate.request.content.value(&scope).map_err(Error::refused)?;
     let asked = Asked::of(gate.request.clone(), scope).map_err(Error::refused)?;
     let mut item = serde_json::to_value(asked).map_err(Error::refused)?;

@@ -5,6 +5,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use taskflow_core::{Blobs, Env};
+use taskflow_lobster::expr::Scope;
 
 use crate::Error;
 
@@ -81,6 +82,11 @@ impl Home {
     /// What a task has printed so far.
     pub fn log(&self, flow_id: &str, task_id: &str) -> PathBuf {
         self.blobs(flow_id).folder().join(format!("{task_id}.log"))
+    }
+
+    /// A scope that can read a flow's large outputs.
+    pub(crate) fn scope(&self, flow_id: &str) -> Scope {
+        Scope::default().with_blobs(self.blobs(flow_id))
     }
 
     /// A flow's large outputs.

@@ -208,7 +208,7 @@ fn name_after(payload: &Payload) -> String {
             definition.name()
         }
         other => {
-            let words = other.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+            let words = taskflow_core::one_line(&other.to_string());
             console::truncate_str(&words, LONGEST_DERIVED_NAME, "…").into_owned()
         }
     }

@@ -6,9 +6,9 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 use taskflow_core::{Dated, Item};
 
+use super::Problem;
 use super::dates::{self, Day, Mention};
 use super::figures::{self, Figure};
-use super::{Problem, text};
 
 #[derive(Debug)]
 pub(super) struct Facts {
@@ -27,7 +27,7 @@ impl Facts {
             vec![item.title.clone(), item.content.clone(), item.source.clone().unwrap_or_default()];
         item.rest.iter().for_each(|field| flatten_field(field, &mut parts));
         // The mark keeps a number at the end of one part from taking the next word as its unit.
-        let text = text::one_line(&parts.join(" ; ").replace("\n\n", " ; "));
+        let text = taskflow_core::one_line(&parts.join(" ; ").replace("\n\n", " ; "));
         let (mentions, rest) = dates::extract(&text, published.unwrap_or(now.date()));
         // A vague word says nothing of any one day.
         let definite = mentions.into_iter().filter(|mention| mention.readings.len() <= 2);

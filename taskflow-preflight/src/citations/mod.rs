@@ -112,7 +112,7 @@ impl Evidence {
 
     /// The point, with the items at these indices as its sources, if it holds no link, and no date or figure that they lack.
     pub fn ground(&self, text: &str, cited: &[usize]) -> Result<Point, Vec<Problem>> {
-        let text = without_ids(&text::one_line(&text::normalise(text)));
+        let text = without_ids(&taskflow_core::one_line(&text::normalise(text)));
         if text.chars().count() > MAX_POINT_CHARS {
             return Err(vec![Problem::TooLong]);
         }

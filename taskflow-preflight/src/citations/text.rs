@@ -33,10 +33,6 @@ pub(super) fn normalise(text: &str) -> String {
     plain.collect()
 }
 
-pub(super) fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
 /// `text` without the passages that address a model: from the telltale sentence to the end of its line.
 ///
 /// This catches only the common wordings. The checks on the answer do not depend on it.

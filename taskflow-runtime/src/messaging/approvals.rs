@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use taskflow_connectors::channels::{Content, Message, Notice, Recipient, Recipients};
 use taskflow_core::{Failure, Masker, StoreError, Tx};
 use taskflow_delivery::{Letter, Purpose, Status, outbox};
-use taskflow_lobster::expr::{Datum, Scope};
+use taskflow_lobster::expr::Datum;
 use taskflow_lobster::machine::Question;
 
 use super::audience::folder_of;
@@ -144,7 +144,7 @@ fn letter(
 
 /// A briefing is always shown as it is. For other content, an author's own `preview` takes its place.
 fn shown(engine: &Engine, gate: &Gate, masker: &Masker) -> Option<Content> {
-    let scope = Scope::default().with_blobs(engine.home.blobs(&gate.flow_id));
+    let scope = engine.home.scope(&gate.flow_id);
     let unshowable = |failure: Failure| Some(Content::Text(format!("This cannot be shown: {failure}")));
     let read = |datum| content_of(datum, &scope, masker).unwrap_or_else(unshowable);
     let content = read(&gate.request.content).filter(|content| !is_request(content, gate));

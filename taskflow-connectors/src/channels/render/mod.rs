@@ -130,7 +130,7 @@ pub fn join(blocks: &[Block], write: impl Fn(&Block) -> String) -> String {
 }
 
 pub fn one_line(text: &str) -> String {
-    Span::plain(&text.split_whitespace().collect::<Vec<_>>().join(" ")).text
+    Span::plain(&taskflow_core::one_line(text)).text
 }
 
 /// A message, laid out and ready for a channel's markup.

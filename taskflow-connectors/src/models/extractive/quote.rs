@@ -108,7 +108,7 @@ fn fields(item: &Item) -> String {
 
 /// On one line, and cut between words, so that no figure loses digits or its scale.
 fn shorten(text: &str, most_bytes: usize) -> String {
-    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let text = taskflow_core::one_line(text);
     if text.len() <= most_bytes {
         return text;
     }

@@ -104,5 +104,5 @@ fn message(name: &str, snapshot: &Item, summary: &Item) -> String {
     let title = around(": ", &snapshot.get("title").text(), "");
     let fields = around(" (", &summary.get("changedFields").to_js_text().replace(',', ", "), ")");
     let line = format!("PR updated: {name}{title}{fields}. {}", snapshot.get("url").text());
-    line.split_whitespace().collect::<Vec<_>>().join(" ")
+    taskflow_core::one_line(&line)
 }
